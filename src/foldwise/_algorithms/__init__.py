@@ -1,0 +1,1 @@
+"""Drivers that allocate, cut blocks and call kernels. They see only clean columns."""

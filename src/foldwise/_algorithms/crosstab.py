@@ -1,0 +1,63 @@
+"""Counts by two keys, kept sparse so that memory follows what occurs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .._blocks import reduce, slices
+from .._columns import count, encode, pairs
+from .._typing import Array, Rows
+
+
+@dataclass
+class Crosstab:
+    """The cells that occur, numbered row by row and sorted, with their counts or weights."""
+
+    shape: tuple[int, int]
+    cells: Array
+    sums: Array
+
+    @classmethod
+    def of(
+        cls, major: Rows, minor: Rows, shape: tuple[int, int], weights: Rows | None = None
+    ) -> "Crosstab":
+        """Cells that hold only rows of weight zero are kept."""
+        keys, span = pairs(major, shape[0], minor, shape[1]), shape[0] * shape[1]
+        if span <= min(max(2 * len(keys), 1 << 12), 1 << 24):
+            sums = count(keys, span, amounts=weights)
+            occurs = sums > 0
+            if weights is not None and not occurs.all():
+                occurs = count(keys, span) > 0
+            return cls(shape, np.flatnonzero(occurs), sums[occurs])
+
+        def by_sorting(block: slice) -> Crosstab:
+            if weights is None:
+                cells, sums = np.unique(keys[block], return_counts=True)
+            else:
+                codes = encode(keys[block], "cells")
+                cells, sums = codes.values, count(codes, codes.size, amounts=weights[block])
+            return cls(shape, cells.astype(np.int64), sums)
+
+        return reduce(by_sorting, slices(len(keys), span), cls.merge)
+
+    def merge(self, other: "Crosstab") -> "Crosstab":
+        cells = np.concatenate([self.cells, other.cells])
+        order = np.argsort(cells, kind="stable")
+        cells, sums = cells[order], np.concatenate([self.sums, other.sums])[order]
+        firsts = np.flatnonzero(np.diff(cells, prepend=-1))
+        return Crosstab(self.shape, cells[firsts], np.add.reduceat(sums, firsts))
+
+    def coordinates(self) -> tuple[Array, Array]:
+        major = self.cells // self.shape[1]
+        return major, self.cells - major * self.shape[1]
+
+    def to_sparse(self) -> sparse.csr_array:
+        major, minor = self.coordinates()
+        starts = np.append(0, np.bincount(major, minlength=self.shape[0]).cumsum())
+        return sparse.csr_array((self.sums, minor, starts), shape=self.shape)
+
+    def to_dense(self) -> Array:
+        dense = np.zeros(self.shape, self.sums.dtype)
+        dense.ravel()[self.cells] = self.sums
+        return dense

@@ -1,0 +1,34 @@
+"""A threaded stand-in for ``np.searchsorted`` that also tells ties apart."""
+
+import numpy as np
+
+from .._blocks import Lazy, clean, is_mapped
+from .._kernels import locating
+from .._typing import Array, Rows
+
+
+class Locator:
+    """Sorts values into slots: slot 2i + 1 is anchor i itself, and slot 2i the gap below it."""
+
+    def __init__(self, values: Array) -> None:
+        """Take the distinct `values` as anchors, and count how often each comes."""
+        padded = np.empty(len(values) + locating.PADDING)
+        padded[: len(values)] = values
+        padded[: len(values)].sort()
+        counts = np.empty(len(values))
+        size = locating.squeeze(padded[: len(values)], counts)
+        padded[size:] = np.nan
+        self._padded = padded[: size + locating.PADDING]
+        self.anchors, self.counts, self.n_slots = padded[:size], counts[:size], 2 * size + 1
+        cell_bits = min(size.bit_length() + 2, 12)
+        self._cells = np.zeros((1 << cell_bits) + 1, np.uint32)
+        self._buckets = np.zeros(locating.BUCKETS_PER_ANCHOR * size + 2, np.uint32)
+        self._grid = locating.build_index(self._padded, cell_bits, self._cells, self._buckets)
+
+    def slots(self, values: Array) -> Array:
+        out = np.empty(len(values), np.uint32)
+        locating.locate(clean(values), self._padded, self._grid, self._cells, self._buckets, out)
+        return clean(out)
+
+    def rows(self, values: Rows) -> Lazy:
+        return Lazy(len(values), lambda block: self.slots(values[block]), is_mapped(values))

@@ -1,0 +1,63 @@
+"""Columns that are read a block at a time."""
+
+import mmap
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._typing import Array, Rows
+from .threads import run
+
+# Below the least, a thread costs more than it saves. Above the most, Ctrl-C has to wait.
+_LEAST, _USUAL, _MOST = 1 << 17, 1 << 20, 1 << 24
+
+
+def slices(n: int, state: int = 0, *, most: int = _USUAL) -> list[slice]:
+    """Cut `n` rows into even blocks, each long enough to repay a summary of `state` items.
+
+    The cuts never depend on the number of cores, so sums do not either.
+    """
+    size = min(max(n // 16, _LEAST), most)
+    size = max(size, min(32 * state, max(n // 2 + 1, 2 * state), _MOST))
+    if n <= size:
+        return [slice(0, n)]
+    count = -(-n // size)
+    count += count % 2
+    return [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
+
+
+def clean(values: Array, dtype: DTypeLike | None = None) -> Array:
+    """Give kernels the one layout that they know: native, contiguous, aligned and read-only."""
+    values = np.ascontiguousarray(values, dtype or values.dtype.newbyteorder("="))
+    values = values.view() if values.flags.aligned else values.copy()
+    values.flags.writeable = False
+    return values
+
+
+class Lazy:
+    """A column whose blocks are computed when they are read. `mapped` says it lies on disk."""
+
+    def __init__(self, n: int, read: Callable[[slice], Array], mapped: bool = False) -> None:
+        self._n, self._read, self.mapped = n, read, mapped
+
+    def __len__(self) -> int:
+        return self._n
+
+    def __getitem__(self, block: slice) -> Array:
+        return self._read(block)
+
+
+def is_mapped(rows: Any) -> bool:
+    """Say whether `rows` come from a memory map, which may be too large to copy."""
+    while isinstance(rows, np.ndarray | memoryview):
+        rows = rows.base if isinstance(rows, np.ndarray) else rows.obj
+    return isinstance(rows, mmap.mmap) or getattr(rows, "mapped", False) is True
+
+
+def materialise(rows: Rows, dtype: DTypeLike, out: Array | None = None) -> Array:
+    """Copy all the blocks of a column into one array."""
+    result = np.empty(len(rows), dtype) if out is None else out
+    run(lambda block: np.copyto(result[block], rows[block], casting="unsafe"), slices(len(rows)))
+    return result

@@ -1,0 +1,66 @@
+"""Named columns of one length, in one partition or in many."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._typing import Array
+
+Result = TypeVar("Result")
+
+
+def is_lazy(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+@dataclass
+class Part:
+    """Consecutive rows of a table, as the user's own containers."""
+
+    start: int
+    n: int
+    columns: dict[str, Any]
+
+
+# Takes a partition, the sum of the summaries of those before it, and the array to fill.
+Writer: TypeAlias = Callable[[Part, Any, Array], object]
+
+
+class Table:
+    """A table in this process: one partition. `cluster.ClusterTable` has the same methods.
+
+    Jobs are written against this interface, as: summarise each partition, merge, write each.
+    """
+
+    distributed = False
+
+    def __init__(self, n: int, columns: dict[str, Any]) -> None:
+        self.n, self.columns = n, columns
+
+    def only(self, *names: str) -> "Table":
+        """The same rows, without the columns that a job does not read."""
+        return self
+
+    def map(self, function: Callable[[Part], Result]) -> list[Result]:
+        return [function(Part(0, self.n, self.columns))]
+
+    def reduce(
+        self, function: Callable[[Part], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        return self.map(function)[0]
+
+    def write(
+        self,
+        name: str | None,
+        function: Writer,
+        dtype: DTypeLike,
+        out: Array | None = None,
+        summarise: Callable[[Part], Array] | None = None,
+    ) -> Any:
+        """Make a new column from the column `name`, or from row numbers alone."""
+        target = np.empty(self.n, dtype) if out is None else out
+        function(Part(0, self.n, self.columns), 0, target)
+        return target

@@ -1,0 +1,164 @@
+"""Dense codes: the form that classes, groups, strata and folds all take."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._blocks import Lazy, clean, is_mapped, reduce, run, slices
+from .._kernels import counting
+from .._typing import Array, Rows
+
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+
+
+def code_dtype(n_codes: int) -> np.dtype[Any]:
+    """The narrowest unsigned type for codes below `n_codes`."""
+    return _UNSIGNED[
+        1 if n_codes <= 1 << 8 else 2 if n_codes <= 1 << 16 else 4 if n_codes <= 1 << 32 else 8
+    ]
+
+
+def unsigned(keys: Array) -> Array:
+    return keys.view(_UNSIGNED[keys.itemsize])
+
+
+def lane_bits(n_cells: int, n_rows: int) -> int:
+    """Give each cell four lanes, while they all stay in the fastest cache."""
+    return 2 if n_cells <= 1024 and n_rows > 4096 else 0
+
+
+def add_lanes(sums: Array, bits: int) -> Array:
+    return sums.reshape(-1, 1 << bits).sum(axis=1) if bits else sums
+
+
+def count_block(keys: Array, span: int, low: int = 0, amounts: Array | None = None) -> Array:
+    """Count the rows of each key from `low` on, or add up their amounts."""
+    if amounts is None and (span - 1) * keys.itemsize <= 16 and len(keys) > 4096:
+        # Comparing 32 bytes at a time, once for each key, beats one scalar pass.
+        counts = [counting.count_equal(keys, low + key) for key in range(1, span)]
+        return np.array([len(keys) - sum(counts), *counts])
+    bits = lane_bits(span, len(keys))
+    sums = np.zeros(span << bits, np.int64 if amounts is None else np.float64)
+    counting.add_by_key(keys, low, amounts, bits, sums)
+    return add_lanes(sums, bits)
+
+
+def count(keys: Rows, span: int, low: int = 0, amounts: Rows | None = None) -> Array:
+    def one(block: slice) -> Array:
+        return count_block(keys[block], span, low, None if amounts is None else amounts[block])
+
+    return reduce(one, slices(len(keys), span), np.add)
+
+
+def pairs(major: Rows, n_major: int, minor: Rows, n_minor: int) -> Lazy:
+    """One key for each pair of codes, ordered by `major` first."""
+
+    def read(block: slice) -> Array:
+        first = major[block]
+        out = np.empty(len(first), code_dtype(n_major * n_minor))
+        counting.pair_up(first, minor[block], n_minor, out)
+        return clean(out)
+
+    return Lazy(len(major), read, is_mapped(major) or is_mapped(minor))
+
+
+class Codes:
+    """A column whose rows read as unsigned codes, numbered in the order of their sorted values.
+
+    A row's code is ``table[key - low]``, so that codes need never be stored. Without a table it is
+    ``key - low``.
+    """
+
+    def __init__(
+        self,
+        keys: Rows,
+        counts: Array,
+        values: Callable[[], Array],
+        low: int = 0,
+        table: Array | None = None,
+        block_counts: Array | None = None,
+    ) -> None:
+        self.keys, self.counts, self._values, self.low = keys, counts, values, low
+        self.dtype = code_dtype(len(counts))
+        if table is None and low != 0:
+            table = np.arange(len(counts))
+        self.table = None if table is None else table.astype(self.dtype, copy=False)
+        self._block_counts = block_counts
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, block: slice) -> Array:
+        keys = self.keys[block]
+        if self.table is None:
+            return unsigned(keys)
+        out = np.empty(len(keys), self.dtype)
+        counting.look_up(keys, self.low, self.table, out)
+        return clean(out)
+
+    @property
+    def mapped(self) -> bool:
+        return is_mapped(self.keys)
+
+    @property
+    def size(self) -> int:
+        """The number of codes."""
+        return len(self.counts)
+
+    @cached_property
+    def values(self) -> Array:
+        """The value of each code. Lazy, since few callers want ten million strings decoded."""
+        return self._values()
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        return slices(len(self), self.size if self.table is None else len(self.table))
+
+    @property
+    def block_counts(self) -> Array:
+        """The count of each code in each of `blocks`."""
+        if self._block_counts is None:
+            self._block_counts = np.array(
+                run(lambda b: count_block(self[b], self.size), self.blocks)
+            )
+        return self._block_counts
+
+    @cached_property
+    def first_rows(self) -> Array:
+        """Where each code first appears. Only blocks that bring a new code are read."""
+        first_blocks = (self.block_counts > 0).argmax(axis=0)
+        result = np.empty(self.size, np.int64)
+
+        def search(index: int) -> None:
+            block, new = self.blocks[index], first_blocks == index
+            found = -new.astype(np.int64)
+            counting.note_first_rows(self[block], block.start, np.count_nonzero(new), found)
+            result[new] = found[new]
+
+        run(search, np.flatnonzero(np.bincount(first_blocks)).tolist())
+        return result
+
+    def relabel(self, new: Array, size: int, values: Callable[[], Array]) -> "Codes":
+        """Give code c the number ``new[c]``, out of `size`. Codes may merge, or go unused."""
+        if size == self.size and (new == np.arange(size)).all():
+            return Codes(self.keys, self.counts, values, self.low, self.table, self._block_counts)
+        counts = np.zeros(size, np.int64)
+        np.add.at(counts, new, self.counts)
+        return Codes(self.keys, counts, values, self.low, self._by_key(new))
+
+    def _by_key(self, by_code: Array) -> Array:
+        return by_code if self.table is None else by_code[self.table]
+
+    def translate(self, by_code: Array, out: Array | None = None) -> Array:
+        """Write ``by_code[code]`` for every row."""
+        result = np.empty(len(self), by_code.dtype) if out is None else out
+        table = self._by_key(by_code).astype(result.dtype, copy=False)
+        run(lambda b: counting.look_up(self.keys[b], self.low, table, result[b]), slices(len(self)))
+        return result
+
+    def compact(self) -> "Codes":
+        """Store the codes at their narrowest, for a caller that will read them many times."""
+        keys = clean(self.translate(np.arange(self.size, dtype=self.dtype)))
+        return Codes(keys, self.counts, lambda: self.values)

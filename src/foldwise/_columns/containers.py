@@ -1,0 +1,168 @@
+"""Unwrapping NumPy, list, pandas, polars and pyarrow columns, without importing their makers."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._typing import Array
+from .codes import Codes
+from .errors import refuse_rows
+from .text import Text, expose_arrow, expose_fixed_width, expose_polars
+
+
+@dataclass
+class Keyed:
+    """A column that brings its own integer keys. `decode` gives the value of each key in use."""
+
+    keys: Array
+    decode: Callable[[Codes], Any]
+
+
+Column: TypeAlias = Array | Text | Keyed
+
+
+def is_a(data: Any, module: str, *classes: str) -> bool:
+    """``isinstance`` for the classes of a library that may not be installed."""
+    library = sys.modules.get(module)
+    # Another thread may be half way through importing it.
+    return library is not None and any(isinstance(data, getattr(library, c, ())) for c in classes)
+
+
+def length(data: Any, name: str) -> int:
+    """Count rows without reading them."""
+    shape = getattr(data, "shape", None)
+    if isinstance(data, str | bytes | dict | set) or hasattr(type(data), "fit") or shape == ():
+        raise TypeError(f"{name} must hold one entry per row, but it is a {type(data).__name__}.")
+    if shape is not None:
+        return int(shape[0])
+    if hasattr(data, "__len__"):
+        return len(data)
+    if hasattr(data, "__array__"):
+        return length(np.asarray(data), name)
+    raise TypeError(
+        f"{name} must be an array, a list or a frame, but it is a {type(data).__name__}. "
+        "Collect it into one of those first."
+    )
+
+
+def frame_columns(data: Any) -> list[Any] | None:
+    if is_a(data, "pandas", "DataFrame"):
+        return [column for _, column in data.items()]
+    if is_a(data, "polars", "DataFrame"):
+        return list(data.get_columns())
+    if is_a(data, "pyarrow", "Table", "RecordBatch"):
+        return list(data.columns)
+    return None
+
+
+def columns_of(data: Any, name: str) -> list[Any] | None:
+    """The columns of a frame or a two-dimensional array, or None for anything else."""
+    if isinstance(data, list | tuple):
+        data = as_array(data, name) if data and np.ndim(data[0]) else None
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        return list(as_array(data, name).T)
+    return frame_columns(data)
+
+
+def as_array(data: Any, name: str) -> Array:
+    """Convert without losing a mask, rounding a large integer or turning a number into text."""
+    if is_a(data, "scipy.sparse", "sparray", "spmatrix"):
+        raise TypeError(f"{name} cannot be a sparse matrix here. Pass a dense column.")
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+        refuse_rows(name, np.ma.getmaskarray(data), what="missing (masked) value")
+    if not isinstance(data, list | tuple):
+        return np.asarray(data)
+    if data and not isinstance(data[0], str | bytes):
+        values = np.asarray(data)
+        kind = values.dtype.kind
+        if kind not in "USf" or (kind == "f" and not (np.abs(values) >= np.float64(2**53)).any()):
+            return values
+    return np.array(data, dtype=object)
+
+
+def unwrap(data: Any, name: str) -> Column:
+    """Reduce any single column to one of three forms. Nulls are refused; NaN is found later."""
+    if not isinstance(data, np.ndarray):
+        if (columns := frame_columns(data)) is not None:
+            _require_one_column((len(data), len(columns)), name)
+            return unwrap(columns[0], name)
+        if is_a(data, "pandas", "Series", "Index") and not is_a(data, "pandas", "MultiIndex"):
+            data = data.to_numpy() if isinstance(data.dtype, np.dtype) else data.array
+        if is_a(data, "pandas.api.extensions", "ExtensionArray"):
+            return _from_pandas(data, name)
+        if is_a(data, "polars", "Series"):
+            return _from_polars(data, name)
+        if is_a(data, "pyarrow", "Array", "ChunkedArray"):
+            return _from_arrow(data, name)
+    values = as_array(data, name)
+    if values.ndim != 1:
+        _require_one_column(values.shape, name)
+        values = values[:, 0]
+    if values.dtype.kind in "US":
+        return Text(values, expose_fixed_width)
+    return values.astype(object) if values.dtype.kind == "T" else values
+
+
+def _require_one_column(shape: tuple[int, ...], name: str) -> None:
+    if shape[1:] != (1,):
+        raise ValueError(
+            f"{name} must be one column, but its shape is {shape}. Use strata() to combine "
+            "several columns into one, or MultilabelStratifiedKFold for an indicator matrix."
+        )
+
+
+def _from_pandas(array: Any, name: str) -> Column:
+    if is_a(array, "pandas.arrays", "ArrowExtensionArray"):
+        return _from_arrow(array.__arrow_array__(), name)
+    refuse_rows(name, np.asarray(array.isna()))
+    if is_a(array, "pandas", "Categorical"):
+        return Keyed(array.codes, lambda used: array.categories.take(used.values))
+    if is_a(array, "pandas.arrays", "DatetimeArray") and array.tz is not None:
+        array = array.tz_convert(None)
+    if is_a(array, "pandas.arrays", "PeriodArray", "IntervalArray"):
+        keys, distinct = array.factorize()
+        return Keyed(keys, lambda used: np.asarray(distinct)[used.values])
+    return unwrap(np.asarray(array, dtype=getattr(array.dtype, "numpy_dtype", None)), name)
+
+
+def _from_polars(series: Any, name: str) -> Column:
+    polars = sys.modules["polars"]
+    if series.null_count():
+        refuse_rows(name, series.is_null().to_numpy())
+    if series.dtype == polars.String:
+        return Text(series, expose_polars)
+    if series.dtype in (polars.Categorical, polars.Enum):
+        keys = series.to_physical().to_numpy()
+        return Keyed(keys, lambda used: series.gather(used.first_rows).cast(polars.String))
+    # NumPy has no such integers, and would round them to floats.
+    too_wide = str(series.dtype) in ("Int128", "UInt128")
+    return unwrap(series.to_list() if too_wide else series.to_numpy(), name)
+
+
+def _from_arrow(array: Any, name: str) -> Column:
+    arrow = sys.modules["pyarrow"]
+    if array.type in (arrow.string(), arrow.string_view()):
+        array = array.cast(arrow.large_string())
+    elif array.type in (arrow.binary(), arrow.binary_view()):
+        array = array.cast(arrow.large_binary())
+    if isinstance(array, arrow.ChunkedArray):
+        if arrow.types.is_dictionary(array.type) and any(
+            c.dictionary.null_count for c in array.chunks
+        ):
+            return _from_arrow(array.cast(array.type.value_type), name)
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    is_dictionary = arrow.types.is_dictionary(array.type)
+    if is_dictionary and array.dictionary.null_count:
+        return _from_arrow(array.dictionary_decode(), name)
+    if array.null_count:
+        refuse_rows(name, array.is_null().to_numpy(zero_copy_only=False))
+    if is_dictionary:
+        return Keyed(array.indices.to_numpy(), lambda used: array.dictionary.take(used.values))
+    if array.type in (arrow.large_string(), arrow.large_binary()):
+        return Text(array, expose_arrow)
+    if isinstance(array.type, arrow.BaseExtensionType):
+        return unwrap(array.to_pylist(), name)
+    return unwrap(array.to_numpy(zero_copy_only=False), name)

@@ -1,0 +1,76 @@
+"""Columns of Python objects, which mostly turn out to hold something plainer."""
+
+import datetime
+import numbers
+import uuid
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .._blocks import clean
+from .._typing import Array
+from .codes import Codes, count
+from .containers import as_array
+from .errors import refuse_rows
+
+
+def is_missing(item: Any) -> bool:
+    try:
+        return item is None or item is np.ma.masked or bool(item != item)
+    except TypeError:  # pandas.NA is neither equal nor unequal to itself.
+        return True
+
+
+def refuse_missing(name: str, objects: Array) -> None:
+    refuse_rows(name, objects, lambda block: np.frompyfunc(is_missing, 1, 1)(block).astype(bool))
+
+
+def _plain(item: Any) -> Any:
+    """The value that other containers would hold in place of `item`."""
+    if isinstance(item, uuid.UUID):
+        return str(item)
+    if isinstance(item, datetime.datetime) and item.tzinfo is not None:
+        item = item.astimezone(datetime.UTC).replace(tzinfo=None)
+    if hasattr(item, "to_numpy"):  # pandas' scalars keep their nanoseconds this way.
+        return item.to_numpy()
+    if isinstance(item, datetime.date):
+        return np.datetime64(item)
+    if isinstance(item, datetime.timedelta):
+        return np.timedelta64(item)
+    if isinstance(item, Decimal) and item.is_finite() and item == int(item):
+        return int(item)
+    return item
+
+
+def _plain_values(items: list[Any], name: str) -> Array:
+    if isinstance(items[0], uuid.UUID | datetime.date | datetime.timedelta | Decimal):
+        items = [_plain(item) for item in items]
+    if isinstance(items[0], numbers.Number | np.bool_ | np.datetime64):
+        return as_array(items, name)
+    return np.fromiter(items, object, len(items))
+
+
+def encode_objects(objects: Array, name: str) -> Codes:
+    """Encode anything that can be hashed and sorted."""
+    items = objects.tolist()
+    try:
+        distinct = list(dict.fromkeys(items))
+        if any(map(is_missing, distinct)):
+            refuse_missing(name, objects)
+        if isinstance(distinct[0], numbers.Real) and (np.inf in distinct or -np.inf in distinct):
+            refuse_rows(name, objects, lambda block: abs(block) == np.inf, "infinite value")
+        # A UUID compares in Python, its integer in C.
+        by_number = all(isinstance(item, uuid.UUID) for item in distinct)
+        distinct.sort(key=(lambda item: item.int) if by_number else None)
+    except TypeError as error:
+        kinds = ", ".join(sorted({type(item).__name__ for item in items}))
+        if "MaskedConstant" in kinds:
+            refuse_missing(name, objects)
+        raise ValueError(
+            f"{name} holds values that cannot be put in one order (types: {kinds}). "
+            "Convert them to a single type, such as numbers or strings."
+        ) from error
+    rank = dict(zip(distinct, range(len(distinct)), strict=True))
+    keys = clean(np.fromiter(map(rank.__getitem__, items), np.int64, len(items)))
+    return Codes(keys, count(keys, len(distinct)), lambda: _plain_values(distinct, name))

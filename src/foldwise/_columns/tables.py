@@ -1,0 +1,111 @@
+"""Opening a call's columns as one table, and finding the distinct values of a column in it."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._blocks import Part, Table, is_lazy
+from .._messages import some
+from .._typing import Array
+from .codes import Codes
+from .containers import length
+from .encoding import encode, unite
+
+
+def changed(name: str) -> ValueError:
+    return ValueError(
+        f"{name} changed between two reads of it. Dask computes a collection anew each time, so "
+        "persist() one that is random, or whose files are being rewritten."
+    )
+
+
+def open_table(**given: Any) -> Table:
+    """Check that the columns that are not None have one length."""
+    columns = {name: data for name, data in given.items() if data is not None}
+    sizes = {name: length(data, name) for name, data in columns.items() if not is_lazy(data)}
+    if len(sizes) == len(columns):
+        return Table(_common_length(sizes), columns)
+    from .._blocks import cluster
+
+    sources = cluster.open_sources({n: data for n, data in columns.items() if n not in sizes})
+    sizes |= {name: int(source.bounds[-1]) for source in sources for name in source.names}
+    return cluster.ClusterTable(_common_length(sizes), columns, sources)
+
+
+def _common_length(sizes: dict[str, int]) -> int:
+    if not sizes:
+        raise TypeError("There are no rows to split: X, y and groups are all None.")
+    shortest = min(sizes.values())
+    if shortest != max(sizes.values()):
+        listed = ", ".join(f"{name} has {size}" for name, size in sizes.items())
+        raise ValueError(
+            f"The inputs have inconsistent numbers of samples: {listed}. Row {shortest} is the "
+            "first that some lack. Filter or index them all to the same length."
+        )
+    return shortest
+
+
+@dataclass
+class Summary:
+    """The distinct values of a column in many partitions, in sorted order."""
+
+    name: str
+    values: Array
+    counts: Array
+    first_rows: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    def merge(self, later: "Summary") -> "Summary":
+        values, places = unite([later.values, self.values], self.name)
+        counts, first_rows = np.zeros((2, len(values)), np.int64)
+        for summary, place in zip((later, self), places, strict=True):
+            counts[place] += summary.counts
+            first_rows[place] = summary.first_rows
+        return Summary(self.name, values, counts, first_rows)
+
+
+# In one partition, the codes are their own summary.
+Tally = Codes | Summary
+
+
+def tally(table: Table, name: str) -> Tally:
+    """Find the distinct values of a column, their counts and their first rows."""
+    if not table.distributed or table.n == 0:
+        return encode(table.columns[name] if table.n else [], name)
+
+    def summarise(part: Part) -> Summary:
+        codes = encode(part.columns[name], name)
+        return Summary(name, codes.values, codes.counts, codes.first_rows + part.start)
+
+    return table.only(name).reduce(summarise, Summary.merge)
+
+
+def codes_in(part: Part, whole: Tally) -> Codes:
+    """Read one partition of a column in the numbering of the whole table."""
+    if isinstance(whole, Codes):
+        return whole
+    codes = encode(part.columns[whole.name], whole.name)
+    union, (_, places) = unite([whole.values, codes.values], whole.name)
+    if len(union) != whole.size:
+        raise changed(whole.name)
+    return codes.relabel(places, whole.size, lambda: union)
+
+
+def fractions_in(values: Array) -> Array:
+    """The values that are measurements rather than classes."""
+    if values.dtype == object and len(values) and isinstance(values[0], numbers.Number):
+        values = values.astype(float)
+    return values[values != np.floor(values)] if values.dtype.kind == "f" else values[:0]
+
+
+def require_whole(whole: Tally, name: str, remedy: str) -> None:
+    if len(fractions := fractions_in(whole.values)):
+        raise ValueError(
+            f"{name} must hold class labels, but it is continuous: it has {some(fractions, 3)}. "
+            + remedy
+        )

@@ -1,0 +1,1 @@
+"""Numba loops over clean arrays. They neither validate nor allocate."""

@@ -1,0 +1,69 @@
+"""Counting, summing and translating by small integer keys."""
+
+from .._typing import Array
+from .intrinsics import count_bits, match_32
+from .jit import f64, i64, inline, kernel, u64
+
+
+@inline
+def lane(key: int, row: int, lane_bits: int) -> int:
+    """Give each key several cells, so that a run of one key need not wait on one address."""
+    return u64((i64(key) << lane_bits) + (row & ((1 << lane_bits) - 1)))  # type: ignore[no-any-return]
+
+
+@kernel
+def count_equal(keys: Array, value: int) -> int:
+    whole = len(keys) // 32 * 32
+    total = 0
+    for i in range(0, whole, 32):
+        total += count_bits(match_32(keys, i, value))
+    for i in range(whole, len(keys)):
+        total += i64(keys[i]) == value
+    return total
+
+
+@kernel
+def add_by_key(keys: Array, low: int, amounts: Array | None, lane_bits: int, sums: Array) -> None:
+    """Add each row's amount, or one, to the sum of ``key - low``."""
+    for i in range(len(keys)):
+        cell = lane(i64(keys[i]) - low, i, lane_bits)
+        if amounts is None:
+            sums[cell] += 1
+        else:
+            sums[cell] += amounts[i]
+
+
+@kernel
+def look_up(keys: Array, low: int, table: Array, out: Array) -> None:
+    for i in range(len(keys)):
+        out[i] = table[u64(i64(keys[i]) - low)]
+
+
+@kernel
+def pair_up(major: Array, minor: Array, n_minor: int, out: Array) -> None:
+    for i in range(len(major)):
+        out[i] = i64(major[i]) * n_minor + i64(minor[i])
+
+
+@kernel
+def note_first_rows(codes: Array, start: int, n_unseen: int, first_rows: Array) -> int:
+    """Record where codes first appear, until `n_unseen` have. Return how many did not."""
+    for i in range(len(codes)):
+        if first_rows[codes[i]] < 0:
+            first_rows[codes[i]] = start + i
+            n_unseen -= 1
+            if n_unseen == 0:
+                break
+    return n_unseen
+
+
+@kernel
+def to_integers(values: Array, out: Array) -> bool:
+    """Convert floats, and say whether all were whole numbers that `out` can hold."""
+    limit = 2.0 ** (8 * out.itemsize - 1)
+    exact = True
+    for i in range(len(values)):
+        value = f64(values[i])
+        out[i] = value if -limit <= value < limit else 0.0
+        exact &= f64(out[i]) == value
+    return exact

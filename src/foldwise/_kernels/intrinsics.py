@@ -1,0 +1,116 @@
+"""Instructions that Numba has no spelling for, as portable LLVM IR.
+
+Those that touch memory honour ``NUMBA_BOUNDSCHECK`` as ordinary indexing does.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic as _numba_intrinsic
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _numba_intrinsic
+
+_I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, items: int) -> Any:
+    """Point at ``array[index]``, from where `items` items are about to be used."""
+    struct = context.make_array(kind)(context, builder, array)
+    if config.BOUNDSCHECK and items:
+        for position in (index, builder.add(index, _I64(items - 1))):
+            cgutils.do_boundscheck(context, builder, position, struct.nitems)
+    return builder.gep(struct.data, [index])
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    vector = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))
+
+
+def _matcher(lanes: int) -> Callable[..., Any]:
+    def match(typing: Any, array: Any, index: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            wanted = _splat(builder, args[2], lanes)
+            address = _address(context, builder, array, args[0], args[1], lanes)
+            items = builder.load(builder.bitcast(address, wanted.type.as_pointer()), align=1)
+            bits = builder.bitcast(builder.icmp_unsigned("==", items, wanted), ir.IntType(lanes))
+            return builder.zext(bits, _I64)
+
+        return types.uint64(array, types.int64, array.dtype), generate
+
+    return intrinsic(match)
+
+
+def _loader(size: int) -> Callable[..., Any]:
+    def load(typing: Any, data: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address = _address(context, builder, data, args[0], args[1], size)
+            word = builder.bitcast(address, ir.IntType(8 * size).as_pointer())
+            return builder.zext(builder.load(word, align=1), _I64)
+
+        return types.uint64(data, types.int64), generate
+
+    return intrinsic(load)
+
+
+# match(array, index, value) has bit j set where array[index + j] == value.
+match_8, match_32 = _matcher(8), _matcher(32)
+# load(data, index) reads a word from any position of a byte array.
+load_4, load_8 = _loader(4), _loader(8)
+
+
+@intrinsic
+def store_8(typing: Any, out: Any, index: Any, base: Any, offsets: Any) -> Any:
+    """Write `base` plus each of the eight bytes of `offsets` to ``out[index : index + 8]``."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        bases = _splat(builder, args[2], 8)
+        steps = builder.zext(builder.bitcast(args[3], ir.VectorType(_I8, 8)), bases.type)
+        address = _address(context, builder, out, args[0], args[1], 8)
+        target = builder.bitcast(address, bases.type.as_pointer())
+        builder.store(builder.add(bases, steps), target, align=1)
+
+    return types.void(out, types.int64, out.dtype, types.uint64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start loading item `index` of the flattened array. Any index is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], 0)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)])
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def count_bits(typing: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def multiply_high(typing: Any, a: Any, b: Any) -> Any:
+    """The upper 64 bits of a 128-bit product."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        product = builder.mul(builder.zext(args[0], _I128), builder.zext(args[1], _I128))
+        return builder.trunc(builder.lshr(product, _I128(64)), _I64)
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
+@intrinsic
+def float_bits(typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], _I64)
+
+    return types.int64(types.float64), generate

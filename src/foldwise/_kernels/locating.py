@@ -1,0 +1,111 @@
+"""Finding floats among distinct sorted anchors in nearly constant time.
+
+A value's bits pick a cell. Each cell has buckets in proportion to its anchors, so that buckets hold
+few anchors whatever their distribution. Anchors end in `PADDING` NaNs, which compare as nothing.
+"""
+
+from typing import TypeAlias
+
+from .._typing import Array
+from .intrinsics import float_bits, prefetch
+from .jit import f64, i64, inline, kernel, u64
+
+# The lowest key, the highest, and the left and right shifts that turn a key into a position.
+Grid: TypeAlias = tuple[int, int, int, int]
+
+BUCKETS_PER_ANCHOR = 2
+PADDING = 4
+_TILE = 256
+_FRACTION_BITS = 24
+
+
+@inline
+def _key(value: float) -> int:
+    """An integer that sorts as `value` does, halved so that differences cannot overflow."""
+    bits = float_bits(f64(value) + 0.0)
+    return (bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) >> 1
+
+
+@inline
+def _position(value: float, grid: Grid) -> int:
+    """The value's cell, as a fixed-point number."""
+    low, high, left, right = grid
+    return u64(min(max(_key(value), low), high) - low) << u64(left & 63) >> u64(right & 63)
+
+
+@inline
+def _bucket(position: int, cells: Array) -> int:
+    cell, fraction = position >> u64(_FRACTION_BITS), position & u64((1 << _FRACTION_BITS) - 1)
+    first = u64(cells[cell])
+    return first + (fraction * (u64(cells[cell + u64(1)]) - first) >> u64(_FRACTION_BITS))
+
+
+@kernel
+def build_index(anchors: Array, cell_bits: int, cells: Array, buckets: Array) -> Grid:
+    """Fill the zeroed tables with the first bucket of each cell and first anchor of each bucket."""
+    n = len(anchors) - PADDING
+    # A stray anchor, such as an exact zero, must not stretch the cells of all the others.
+    strays = min(n >> 4, 2)
+    low, high, left = _key(anchors[strays]), _key(anchors[max(n - 1 - strays, 0)]), 0
+    while left < 63 and (high - low) << left >= 0:
+        left += 1
+    grid = (low, high, left, 64 - cell_bits - _FRACTION_BITS)
+    for i in range(n):
+        cells[(_position(anchors[i], grid) >> u64(_FRACTION_BITS)) + u64(1)] += BUCKETS_PER_ANCHOR
+    for cell in range(1, len(cells)):
+        cells[cell] += cells[cell - 1]
+    for i in range(n):
+        buckets[_bucket(_position(anchors[i], grid), cells) + u64(1)] += 1
+    total = 0
+    for bucket in range(len(buckets)):
+        total += buckets[bucket]
+        buckets[bucket] = total
+    return grid
+
+
+@inline
+def _gallop(anchors: Array, below: int, value: float) -> int:
+    """Count the anchors under `value`, given that the one at `below` is."""
+    step, last = 1, len(anchors) - PADDING
+    while anchors[min(below + step, last)] < value:
+        below, step = below + step, 2 * step
+    while step > 1:
+        step >>= 1
+        below += step if anchors[u64(min(below + step, last))] < value else 0
+    return below + 1
+
+
+@kernel
+def locate(
+    values: Array, anchors: Array, grid: Grid, cells: Array, buckets: Array, slots: Array
+) -> None:
+    """Write twice the number of anchors under each value, plus one if it equals the next."""
+    for start in range(0, len(values), _TILE):
+        own, out = values[start : start + _TILE], slots[start : start + _TILE]
+        # Three short loops keep more cache misses in flight than one long one.
+        for i in range(len(own)):
+            out[i] = _bucket(_position(own[i], grid), cells)
+            prefetch(buckets, out[i])
+        for i in range(len(own)):
+            out[i] = buckets[out[i]]
+            prefetch(anchors, out[i])
+        for i in range(len(own)):
+            value, at = f64(own[i]), u64(out[i])
+            under = u64(anchors[at] < value) + u64(anchors[at + u64(1)] < value)
+            under += at + u64(anchors[at + u64(2)] < value)
+            if anchors[under] < value:
+                under = u64(_gallop(anchors, i64(under), value))
+            out[i] = under + under + u64(anchors[under] == value)
+
+
+@kernel
+def squeeze(values: Array, counts: Array) -> int:
+    """Drop repeats from sorted values, in place, noting how often each came. Return how many stay."""
+    kept = first = 0
+    for i in range(len(values)):
+        value = values[i]
+        last = i + 1 == len(values) or values[u64(i + 1)] != value
+        values[u64(kept)], counts[u64(kept)] = value, i + 1 - first
+        first = i + 1 if last else first
+        kept += last
+    return kept

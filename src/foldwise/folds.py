@@ -1,0 +1,279 @@
+"""The fold column, and the index arrays cut from it."""
+
+import operator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.model_selection import BaseCrossValidator
+
+from ._algorithms.crosstab import Crosstab
+from ._algorithms.cutting import cut
+from ._blocks import Lazy, Part, Table, clean, is_lazy, is_mapped, materialise
+from ._columns import Codes, code_dtype, codes_in, count, encode, open_table, refuse_rows, tally
+from ._columns.codes import unsigned
+from ._columns.encoding import blockwise
+from ._messages import counted, some
+from ._typing import Array, Rows, Split
+
+if TYPE_CHECKING:
+    from .balance import Balance
+
+
+def _in_range(keys: Rows, low: int, span: int) -> Lazy:
+    """Guard the kernels against memory that its owner may have rewritten."""
+
+    def read(block: slice) -> Array:
+        values = keys[block]
+        if len(values) and not low <= int(values.min()) <= int(values.max()) < low + span:
+            raise ValueError(
+                "The fold column has changed since its Folds was made. Make a new one."
+            )
+        return values
+
+    return Lazy(len(keys), read, is_mapped(keys))
+
+
+def fold_rows(part: Part, k: int) -> Rows:
+    """Read the "folds" column of a table that `Folds._table` opened."""
+    column = part.columns["folds"]
+    if isinstance(column, Lazy):
+        return column
+    return _in_range(blockwise(unsigned(np.asarray(column))), 0, k)
+
+
+class Folds(BaseCrossValidator):
+    """A K-fold split, held as one small integer per row.
+
+    It works as ``cv=`` anywhere in scikit-learn. ``folds[i]`` is the training and test rows of the
+    i-th fold, and ``len(folds)`` the number of folds. Splitters make one with ``assign``.
+
+    Parameters
+    ----------
+    column : array-like of shape (n_samples,)
+        Each row's fold, as whole numbers from zero up. They need not be consecutive. A column in
+        memory is copied; a memory map or a Dask collection is read when it is needed.
+    index_dtype : {np.intp, np.int32}, default=np.intp
+        The type of the index arrays.
+
+    Examples
+    --------
+    >>> folds = Folds([1, 2, 1, 3])
+    >>> folds.ids, folds.names
+    (array([0, 1, 0, 2], dtype=uint8), array([1, 2, 3]))
+    >>> folds[0]
+    (array([1, 3]), array([0, 2]))
+    """
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def __init__(self, column: Any, *, index_dtype: DTypeLike = np.intp) -> None:
+        if isinstance(column, Folds):
+            self.__dict__.update(column.__dict__)
+        else:
+            self._read(open_table(folds=column))
+        self.index_dtype = np.dtype(index_dtype)
+        if self.index_dtype not in (np.int32, np.int64):
+            raise ValueError(f"index_dtype must be np.int32 or np.intp, not {self.index_dtype}.")
+        if self.n_rows - 1 > np.iinfo(self.index_dtype).max:
+            raise ValueError(f"{self.index_dtype} cannot index {self.n_rows:,} rows. Use np.intp.")
+
+    def _read(self, table: Table) -> None:
+        if table.n == 0:
+            raise ValueError("folds is empty. It needs one fold number for each row.")
+        whole = tally(table, "folds")
+        names, dtype = whole.values, code_dtype(whole.size)
+        if names.dtype.kind not in "biuf":
+            raise ValueError(f"folds must hold whole numbers, but it holds {some(names, 3)}.")
+        if (bad := (names < 0) | (names != np.floor(names.astype(float)))).any():
+            remedy = "Folds are numbered from 0 up. For -1, 'always train', use PredefinedSplit."
+            what = "negative or fractional value"
+            table.map(
+                lambda p: refuse_rows("folds", codes_in(p, whole), bad.__getitem__, what, remedy)
+            )
+        if isinstance(whole, Codes) and whole.mapped:
+            keys = _in_range(
+                whole.keys, whole.low, whole.size if whole.table is None else len(whole.table)
+            )
+            codes = Codes(keys, whole.counts, lambda: names, whole.low, whole.table)
+            ids: Any = Lazy(table.n, codes.__getitem__, mapped=True)
+        else:
+            ranks = np.arange(whole.size, dtype=dtype)
+            ids = table.write(
+                "folds", lambda p, _, out: codes_in(p, whole).translate(ranks, out), dtype
+            )
+        self._set(
+            ids,
+            table.n,
+            names,
+            whole.counts,
+            borrowed=whole.mapped if isinstance(whole, Codes) else False,
+        )
+
+    def _set(self, ids: Any, n: int, names: Array, sizes: Array | None, *, borrowed: bool) -> None:
+        if isinstance(ids, np.ndarray):
+            ids = ids.view()
+            ids.flags.writeable = False
+        self._ids, self._n_rows, self._names, self._borrowed = ids, n, clean(names), borrowed
+        self._sizes = None if borrowed or sizes is None else clean(sizes)
+
+    @classmethod
+    def _of(cls, ids: Any, n: int, names: Array, *, borrowed: bool = False) -> Self:
+        """Wrap ids that a splitter wrote. They are `borrowed` if the user can still write there."""
+        folds = cls.__new__(cls)
+        folds._set(ids, n, names, None, borrowed=borrowed)
+        folds.index_dtype = np.dtype(np.intp)
+        return folds
+
+    @property
+    def ids(self) -> Any:
+        """Each row's fold, from 0 up: a read-only array, or a lazy Dask collection."""
+        if isinstance(self._ids, Lazy):
+            return clean(materialise(self._ids, code_dtype(len(self))))
+        return self._ids.view() if isinstance(self._ids, np.ndarray) else self._ids
+
+    @property
+    def names(self) -> Array:
+        """The value that each fold had in the column that it came from."""
+        return self._names
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self._n_rows
+
+    @property
+    def n_splits(self) -> int:
+        """The number of folds."""
+        return len(self._names)
+
+    @property
+    def sizes(self) -> Array:
+        """The number of rows in each fold."""
+        if self._sizes is not None:
+            return self._sizes
+        k = len(self)
+        sizes = clean(self._table().reduce(lambda part: count(fold_rows(part, k), k), np.add))
+        self._sizes = None if self._borrowed else sizes
+        return sizes
+
+    def _table(self, **columns: Any) -> Table:
+        """Open these columns beside the fold column, which `fold_rows` then reads."""
+        ids = self._ids
+        if (
+            isinstance(ids, np.ndarray)
+            and not self._borrowed
+            and not any(map(is_lazy, columns.values()))
+        ):
+            ids = Lazy(len(ids), ids.__getitem__)
+        return open_table(folds=ids, **columns)
+
+    def _rows(self) -> Rows:
+        if is_lazy(self._ids):
+            raise ValueError(
+                "These folds are a Dask collection, and index arrays would gather it. Add "
+                "folds.ids to your frame and filter on it, or use Folds(folds.ids.compute())."
+            )
+        return self._ids if isinstance(self._ids, Lazy) else unsigned(np.asarray(self._ids))
+
+    def _cut(self, rows: Rows, fold: int) -> Split:
+        train, test = cut(rows, fold, self.index_dtype)
+        if not len(test) or not len(train):
+            problem = "holds every row, which leaves none to train on" if len(test) else "is empty"
+            raise ValueError(f"Fold {fold} of {len(self)} {problem}. Use more rows or other folds.")
+        return train, test
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __getitem__(self, fold: int) -> Split:
+        if not -len(self) <= operator.index(fold) < len(self):
+            raise IndexError(f"There is no fold {fold}: there are {len(self)}, counted from 0.")
+        return self._cut(self._rows(), operator.index(fold) % len(self))
+
+    def __iter__(self) -> Iterator[Split]:
+        rows = self._rows()
+        return (self._cut(rows, fold) for fold in range(len(self)))
+
+    def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """Yield the training and test rows of each fold.
+
+        Parameters
+        ----------
+        X, y : array-like, optional
+            Only checked to have as many rows as the folds.
+        groups : array-like, optional
+            Checked to lie in one fold each. A single constant group counts as none.
+
+        Yields
+        ------
+        train, test : ndarray
+        """
+        rows = self._rows()
+        if X is not None or y is not None or groups is not None:
+            open_table(folds=rows, X=X, y=y, groups=groups)
+        if groups is not None:
+            self._require_whole(groups)
+        yield from self
+
+    def _require_whole(self, groups: Any) -> None:
+        codes = encode(groups, "groups")
+        if codes.size > 1:
+            rows = self._table().map(lambda part: fold_rows(part, len(self)))[0]
+            spread = straddling(Crosstab.of(codes, rows, (codes.size, len(self))))
+            if len(spread):
+                raise ValueError(
+                    f"{counted(len(spread), 'group')} would straddle folds, and so leak from "
+                    f"training into testing: {some(codes.values[spread], 5)}. Make the folds with "
+                    "a splitter that keeps groups whole, such as BalancedGroupKFold."
+                )
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds. The arguments are ignored."""
+        return len(self)
+
+    def balance(self, y: Any = None, groups: Any = None) -> "Balance":
+        """Report how rows, classes and groups are spread over the folds.
+
+        Parameters
+        ----------
+        y : array-like, optional
+            Class labels, a continuous target (reported as quantiles), or an indicator matrix.
+        groups : array-like, optional
+            Each row's group.
+
+        Returns
+        -------
+        Balance
+        """
+        from .balance import Balance
+
+        return Balance(self, y, groups)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        self._rows()
+        return np.array(self.ids, dtype, copy=copy)
+
+    def __getstate__(self) -> dict[str, Any]:
+        ids = self._ids if is_lazy(self._ids) else np.asarray(self.ids)
+        return {
+            "ids": ids,
+            "n": self._n_rows,
+            "names": self._names,
+            "index_dtype": self.index_dtype,
+            "borrowed": self._borrowed,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._set(state["ids"], state["n"], state["names"], None, borrowed=state["borrowed"])
+        self.index_dtype = state["index_dtype"]
+
+    def __repr__(self) -> str:
+        return f"Folds({counted(len(self), 'fold')}, {counted(self._n_rows, 'row')})"
+
+
+def straddling(groups_by_fold: Crosstab) -> Array:
+    """The codes of the groups that have rows in more than one fold."""
+    groups = groups_by_fold.coordinates()[0]
+    return np.flatnonzero(np.bincount(groups) > 1)

@@ -1,0 +1,1 @@
+"""The splitters: arguments, messages and results."""

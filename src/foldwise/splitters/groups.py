@@ -1,0 +1,145 @@
+"""K-fold that keeps groups whole."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import model_selection
+
+from .._algorithms import placing
+from .._algorithms.crosstab import Crosstab
+from .._algorithms.dealing import deal_shuffled_rows
+from .._algorithms.greedy import largest_into_lightest, stratify_groups
+from .._blocks import Table
+from .._columns import Tally, code_dtype, codes_in, tally
+from .._typing import Array
+from ._base import OwnKFold, Partitioner
+from ._checks import check_class_sizes, class_tally, require_enough, warn_of_absent_classes
+
+
+def group_tally(table: Table, k: int) -> Tally:
+    groups = tally(table, "groups")
+    require_enough(k, groups.size, "group")
+    return groups
+
+
+def write_by_group(table: Table, groups: Tally, folds: Array, out: Array | None) -> Any:
+    """Give each row the fold of its group."""
+    return table.write(
+        "groups",
+        lambda part, _, target: codes_in(part, groups).translate(folds, target),
+        folds.dtype,
+        out,
+    )
+
+
+def _class_counts(table: Table, groups: Tally, classes: Tally) -> sparse.csr_array:
+    shape = (groups.size, classes.size)
+    return table.reduce(
+        lambda part: Crosstab.of(codes_in(part, groups), codes_in(part, classes), shape),
+        Crosstab.merge,
+    ).to_sparse()
+
+
+class GroupKFold(Partitioner, model_selection.GroupKFold):
+    """Keep groups whole in folds of similar size, as scikit-learn's ``GroupKFold`` does.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds.
+    shuffle : bool, default=False
+        Deal the groups out at random, evening out their number rather than their rows.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the shuffle.
+
+    Examples
+    --------
+    >>> GroupKFold(2).assign(groups=["a", "a", "b", "c"]).ids
+    array([0, 0, 1, 1], dtype=uint8)
+    """
+
+    _needs = ("groups",)
+
+    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+        groups, rng = group_tally(table, k), self._rng()
+        if rng is None:
+            folds = largest_into_lightest(groups.counts, k)
+        else:
+            folds = np.empty(groups.size, code_dtype(k))
+            deal_shuffled_rows(k, rng, folds)
+        return write_by_group(table, groups, folds, out)
+
+
+class StratifiedGroupKFold(Partitioner, model_selection.StratifiedGroupKFold):
+    """Keep groups whole and spread the classes, as scikit-learn's class of this name does.
+
+    Where scikit-learn would leave a fold empty, the group that helps most is moved into it.
+    `BalancedGroupKFold` spreads the classes more evenly.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds.
+    shuffle : bool, default=False
+        Shuffle the groups whose class counts vary equally.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the shuffle.
+
+    Examples
+    --------
+    >>> StratifiedGroupKFold(2).assign(y=[0, 0, 1, 1, 1], groups=[1, 2, 3, 3, 4]).ids
+    array([1, 0, 0, 0, 1], dtype=uint8)
+    """
+
+    _needs = ("y", "groups")
+
+    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+        require_enough(k, table.n, "sample")
+        classes = class_tally(table)
+        check_class_sizes(classes, k)
+        groups = group_tally(table, k)
+        counts = _class_counts(table, groups, classes)
+        folds = stratify_groups(counts, k, self._rng())
+        if not np.bincount(folds, minlength=k).all():
+            folds = placing.resume(counts, folds, k, improve=False)
+        warn_of_absent_classes(classes, placing.fold_counts(counts, folds, k), least=k)
+        return write_by_group(table, groups, folds, out)
+
+
+class BalancedGroupKFold(OwnKFold):
+    """Keep groups whole, and spread the rows and each class as evenly as they can be.
+
+    A greedy start is improved by moves and swaps. Unshuffled, the classes are never less even than
+    under `StratifiedGroupKFold`. Without `y`, only the rows are balanced.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds.
+    shuffle : bool, default=False
+        Start from a random placement, of the large groups too.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the shuffle.
+
+    Examples
+    --------
+    >>> groups = np.repeat(range(5), [3, 3, 2, 2, 2])
+    >>> BalancedGroupKFold(2).assign(groups=groups).sizes
+    array([6, 6])
+    """
+
+    _needs, _may_use = ("groups",), ("y",)
+
+    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+        groups = group_tally(table, k)
+        classes = class_tally(table) if "y" in table.columns else None
+        counts = (
+            placing.no_classes(groups.size)
+            if classes is None
+            else _class_counts(table, groups, classes)
+        )
+        folds = placing.balance_groups(counts, groups.counts, k, self._rng())
+        if classes is not None:
+            warn_of_absent_classes(classes, placing.fold_counts(counts, folds, k))
+        return write_by_group(table, groups, folds, out)

@@ -1,0 +1,69 @@
+"""Folds that depend on nothing but each row's id."""
+
+import numbers
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import KFold
+
+from .._blocks import Part, Table, run, slices
+from .._columns import code_dtype
+from .._columns.hashes import hashes
+from .._kernels import hashing
+from .._typing import Array, Split
+from ._base import GroupsConsumer, Partitioner
+
+
+def _checked_seed(seed: Any) -> int:
+    if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 1 << 64:
+        raise ValueError(f"random_state must be a whole number from 0 to 2**64 - 1, not {seed!r}.")
+    return int(seed)
+
+
+class HashKFold(Partitioner, GroupsConsumer):
+    """Give each id a fold by hashing it, so that adding or reordering rows moves nothing.
+
+    Pass the ids as `groups`. The fold is ``XXH64(id, seed=random_state) % n_splits``, unsigned.
+    Whole numbers hash as eight little-endian bytes whatever their dtype, and strings as UTF-8.
+    ``assign`` takes a batch of any size, so its folds may be empty; ``split`` refuses those.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds.
+    random_state : int, default=0
+        The hash's seed, from 0 to ``2**64 - 1``.
+
+    Examples
+    --------
+    >>> HashKFold(5).assign(groups=["ann", "bo", "ann"]).ids
+    array([0, 0, 0], dtype=uint8)
+    """
+
+    _needs = ("groups",)
+
+    def __init__(self, n_splits: int = 5, *, random_state: int = 0) -> None:
+        self.n_splits, self.random_state = KFold(n_splits).n_splits, _checked_seed(random_state)
+
+    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+        seed = _checked_seed(self.random_state)
+
+        def write(part: Part, _: Any, target: Array) -> None:
+            if part.n:
+                words = hashes(part.columns["groups"], "groups", seed)
+                run(
+                    lambda b: hashing.remainders(words[b], k, target[b]),
+                    slices(part.n, most=1 << 17),
+                )
+
+        return table.write("groups", write, code_dtype(k), out)
+
+    def _splits(self, table: Table) -> Iterator[Split]:
+        folds = self._assign(table, None)
+        if n_empty := np.count_nonzero(folds.sizes == 0):
+            raise ValueError(
+                f"No id hashes to {n_empty} of the {len(folds)} folds, which would be empty. "
+                "Hashing needs many more ids than folds: for few, use GroupKFold."
+            )
+        return iter(folds)

@@ -1,0 +1,138 @@
+"""Splitting arrays once, into training and held-out rows."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._algorithms import holdout, shuffling
+from .._columns import encode, open_table, require_whole
+from .._columns.taking import take_each
+from .._messages import counted
+from .._typing import Array, Seed
+from ._base import refuse_dask
+from ._checks import USE_QUANTILES
+from ._sizes import Size, train_and_test, train_val_and_test
+from .strata import check_strata, hold_out_strata
+
+
+def train_test_split(
+    *arrays: Any,
+    test_size: Size = None,
+    train_size: Size = None,
+    random_state: Seed = None,
+    shuffle: bool = True,
+    stratify: Any = None,
+    groups: Any = None,
+) -> list[Any]:
+    """Split arrays into training and test rows: without `groups`, the same as scikit-learn's.
+
+    Parameters
+    ----------
+    *arrays : array-like
+        Arrays, lists, sparse matrices, or pandas, polars or pyarrow data, all of one length.
+    test_size, train_size : float or int, optional
+        A share or a number of rows. One defaults to the rest; with neither, a quarter is tested.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the draw.
+    shuffle : bool, default=True
+        If False, the first rows are for training and the next for testing.
+    stratify : array-like, optional
+        One column or several, whose classes both sides get in proportion.
+    groups : array-like, optional
+        Keep each group on one side. Sizes still count rows, and are met as nearly as whole groups
+        allow.
+
+    Returns
+    -------
+    list
+        The training and the test rows of each array in turn, in the container that it came in.
+
+    Examples
+    --------
+    >>> train_test_split([10, 11, 12, 13], random_state=0)
+    [[13, 11, 10], [12]]
+    """
+    if not isinstance(shuffle, bool | np.bool_):
+        raise ValueError(f"shuffle must be True or False, not {shuffle!r}.")
+    if not shuffle and (stratify is not None or groups is not None):
+        raise ValueError("stratify and groups choose rows at random, so they need shuffle=True.")
+    rng = shuffling.random_state(random_state) if shuffle else None
+    return _split(
+        arrays, lambda n: train_and_test(n, train_size, test_size, 0.25), stratify, groups, rng
+    )
+
+
+def train_val_test_split(
+    *arrays: Any,
+    val_size: float,
+    test_size: float,
+    stratify: Any = None,
+    groups: Any = None,
+    random_state: Seed = None,
+) -> list[Any]:
+    """Split arrays at random into training, validation and test rows.
+
+    Parameters
+    ----------
+    *arrays : array-like
+        As for `train_test_split`.
+    val_size, test_size : float or int
+        Shares of the whole, rounded up, or numbers of rows. The rest is for training.
+    stratify, groups, random_state
+        As for `train_test_split`.
+
+    Returns
+    -------
+    list
+        The training, validation and test rows of each array in turn.
+
+    Examples
+    --------
+    >>> [len(part) for part in train_val_test_split(range(10), val_size=0.2, test_size=0.1)]
+    [7, 2, 1]
+    """
+    rng = shuffling.random_state(random_state)
+    return _split(
+        arrays, lambda n: train_val_and_test(n, val_size, test_size), stratify, groups, rng
+    )
+
+
+def _split(
+    arrays: Sequence[Any],
+    sizes_for: Callable[[int], Sequence[int]],
+    stratify: Any,
+    groups: Any,
+    rng: np.random.RandomState | None,
+) -> list[Any]:
+    if not arrays:
+        raise ValueError("There is nothing to split. Pass at least one array.")
+    named = {f"array {position}": array for position, array in enumerate(arrays)}
+    table = open_table(**named, stratify=stratify, groups=groups)
+    refuse_dask(table, "A hold-out split", "a fold of a K-fold splitter's assign() as the test set")
+    sizes = sizes_for(table.n)
+    if rng is None:
+        parts: list[Array] = np.split(np.arange(sum(sizes)), sizes[:1])
+    elif groups is not None:
+        parts = _grouped(groups, stratify, sizes, rng)
+    elif stratify is not None:
+        classes = hold_out_strata(stratify, "stratify")
+        check_strata(classes, sizes, "stratify")
+        parts = next(holdout.stratified_parts(classes, sizes, rng))
+    else:
+        parts = holdout.random_parts(table.n, sizes, rng)
+    return [part for array in arrays for part in take_each(array, parts)]
+
+
+def _grouped(
+    groups: Any, stratify: Any, sizes: Sequence[int], rng: np.random.RandomState
+) -> list[Array]:
+    codes, classes = encode(groups, "groups"), None
+    if codes.size < len(sizes):
+        raise ValueError(
+            f"{counted(codes.size, 'group')} cannot fill {len(sizes)} sets and stay whole."
+        )
+    if stratify is not None:
+        classes = hold_out_strata(stratify, "stratify")
+        require_whole(classes, "stratify", USE_QUANTILES)
+    return holdout.grouped_parts(codes, classes, sizes, rng)

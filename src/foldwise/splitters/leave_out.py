@@ -1,0 +1,115 @@
+"""Splits that the data spells out: by group, or by a given fold column."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+
+from .._algorithms.cutting import TEST, cut, cut_by_code
+from .._blocks import Table
+from .._columns import code_dtype, encode, open_table, refuse_rows, tally
+from .._columns.tables import fractions_in
+from .._messages import some
+from .._typing import Array, Split
+from ..folds import Folds
+from ._base import Partitioner, Splitter, check_out_holds
+from .groups import write_by_group
+
+
+def _require_more_than(n_left_out: int, n_groups: int) -> None:
+    if n_groups <= n_left_out:
+        raise ValueError(
+            f"Leaving out {n_left_out} of {n_groups} distinct groups leaves none to train on. "
+            f"groups must hold at least {n_left_out + 1}."
+        )
+
+
+class LeaveOneGroupOut(Partitioner, model_selection.LeaveOneGroupOut):
+    """Test each group in turn, as scikit-learn's ``LeaveOneGroupOut`` does.
+
+    The folds from ``assign`` have the groups as their ``names``.
+
+    Examples
+    --------
+    >>> LeaveOneGroupOut().assign(groups=[2024, 2022, 2024]).names
+    array([2022, 2024])
+    """
+
+    _needs = ("groups",)
+
+    def _assign(self, table: Table, out: Array | None) -> Folds:
+        groups = tally(table, "groups")
+        _require_more_than(1, groups.size)
+        check_out_holds(out, groups.size)
+        ranks = np.arange(groups.size, dtype=code_dtype(groups.size))
+        ids = write_by_group(table, groups, ranks, out)
+        return Folds._of(ids, table.n, groups.values, borrowed=out is not None)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of distinct `groups`."""
+        return tally(self._open(None, None, groups), "groups").size
+
+
+class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
+    """Test each combination of groups in turn, as scikit-learn's ``LeavePGroupsOut`` does.
+
+    Parameters
+    ----------
+    n_groups : int
+        The number of groups in each test set.
+    """
+
+    _needs = ("groups",)
+
+    def _splits(self, table: Table) -> Iterator[Split]:
+        groups = encode(table.columns["groups"], "groups").compact()
+        if self.n_groups < 1:
+            raise ValueError(f"n_groups must be 1 or more, not {self.n_groups}.")
+        _require_more_than(self.n_groups, groups.size)
+        for chosen in itertools.combinations(range(groups.size), self.n_groups):
+            sides = np.zeros(groups.size, np.uint8)
+            sides[list(chosen)] = TEST
+            yield cut_by_code(groups, sides)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of combinations of `groups`."""
+        return math.comb(tally(self._open(None, None, groups), "groups").size, self.n_groups)
+
+
+class PredefinedSplit(Partitioner, model_selection.PredefinedSplit):
+    """Split by a given fold column, as scikit-learn's ``PredefinedSplit`` does.
+
+    Unlike scikit-learn's, it refuses data of another length.
+
+    Parameters
+    ----------
+    test_fold : array-like of shape (n_samples,)
+        Each row's fold, or -1 for a row that is always trained on. ``assign`` refuses -1.
+    """
+
+    def __init__(self, test_fold: Any) -> None:
+        codes = encode(test_fold, "test_fold")
+        if len(fractions := fractions_in(codes.values)):
+            raise ValueError(f"test_fold must hold whole numbers, not {some(fractions, 3)}.")
+        names = codes.values.astype(int)
+        self.test_fold = codes.translate(names)
+        self.unique_folds = np.unique(names[names != -1])
+
+    def _open(self, X: Any, y: Any, groups: Any) -> Table:
+        return open_table(test_fold=self.test_fold, X=X, y=y, groups=groups).only("test_fold")
+
+    def _splits(self, table: Table) -> Iterator[Split]:
+        codes = encode(self.test_fold, "test_fold").compact()
+        for fold in np.flatnonzero(np.isin(codes.values, self.unique_folds)):
+            yield cut(codes, int(fold))
+
+    def _assign(self, table: Table, out: Array | None) -> Folds:
+        remedy = "A fold column tests every row. Use split() to keep rows for training alone."
+        refuse_rows("test_fold", self.test_fold, lambda fold: fold == -1, "-1 value", remedy)
+        codes = encode(self.test_fold, "test_fold")
+        check_out_holds(out, codes.size)
+        ids = codes.translate(np.arange(codes.size, dtype=codes.dtype), out)
+        return Folds._of(ids, table.n, codes.values, borrowed=out is not None)

@@ -1,0 +1,51 @@
+"""Stratifying rows that each have any number of labels."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._algorithms.placing import place
+from .._blocks import Table
+from .._columns.indicators import indicator_matrix
+from .._typing import Array
+from ._base import OwnKFold, refuse_dask
+from ._checks import optional_groups, require_enough
+
+
+class MultilabelStratifiedKFold(OwnKFold):
+    """Give every fold its share of the rows and of each label.
+
+    `y` is an indicator matrix, dense or sparse, and is never made dense. Any `groups` stay whole.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds.
+    shuffle : bool, default=False
+        Start from a random placement.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the shuffle.
+
+    Examples
+    --------
+    >>> MultilabelStratifiedKFold(2).assign(y=[[1, 0], [1, 1], [0, 1], [0, 0]]).ids
+    array([1, 0, 1, 0], dtype=uint8)
+    """
+
+    _needs, _may_use = ("y",), ("groups",)
+
+    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+        refuse_dask(
+            table, "MultilabelStratifiedKFold", "StratifiedKFold on one label, or HashKFold"
+        )
+        n, shares = table.n, np.full(k, 1 / k)
+        require_enough(k, n, "sample")
+        labels, groups = indicator_matrix(table.columns["y"], "y"), optional_groups(table, k)
+        if groups is None:
+            folds = place(labels, np.ones(n), shares, self._rng())
+            return folds if out is None else np.copyto(out, folds, casting="unsafe")
+        members = sparse.csc_array((np.ones(n), groups[0:n].astype(np.intp), np.arange(n + 1)))
+        counts = members.tocsr() @ labels
+        counts.sort_indices()
+        return groups.translate(place(counts, groups.counts, shares, self._rng()), out)

@@ -1,0 +1,104 @@
+"""Repeated random hold-outs."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn import model_selection
+
+from .._algorithms.cutting import TEST, TRAIN, UNUSED, cut_by_code
+from .._algorithms.holdout import random_parts, stratified_parts
+from .._algorithms.shuffling import random_state
+from .._blocks import Table, materialise
+from .._columns import encode
+from .._typing import Array, Split
+from ._base import Splitter
+from ._sizes import train_and_test
+from .strata import check_strata, hold_out_strata
+
+
+class _HoldOuts(Splitter):
+    _default_share: ClassVar[float] = 0.1
+    n_splits: int
+    train_size: Any
+    test_size: Any
+    random_state: Any
+
+    def _sizes(self, n: int, noun: str = "sample") -> tuple[int, int]:
+        return train_and_test(n, self.train_size, self.test_size, self._default_share, noun)
+
+
+def _as_indices(parts: list[Array]) -> Split:
+    return materialise(parts[0], np.intp), materialise(parts[1], np.intp)
+
+
+class ShuffleSplit(_HoldOuts, model_selection.ShuffleSplit):
+    """Draw random test sets, as scikit-learn's ``ShuffleSplit`` does.
+
+    Parameters
+    ----------
+    n_splits : int, default=10
+        The number of draws.
+    test_size, train_size : float or int, optional
+        A share or a number of rows. One defaults to the rest; with neither, a tenth is tested.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the draws.
+    """
+
+    def _splits(self, table: Table) -> Iterator[Split]:
+        sizes, rng = self._sizes(table.n), random_state(self.random_state)
+        for _ in range(self.n_splits):
+            yield _as_indices(random_parts(table.n, sizes, rng))
+
+
+class StratifiedShuffleSplit(_HoldOuts, model_selection.StratifiedShuffleSplit):
+    """Draw test sets with each class in proportion, as scikit-learn's class of this name does.
+
+    A `y` of several columns stratifies on their combinations.
+
+    Parameters
+    ----------
+    n_splits : int, default=10
+        The number of draws.
+    test_size, train_size : float or int, optional
+        A share or a number of rows. One defaults to the rest; with neither, a tenth is tested.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the draws.
+    """
+
+    _needs = ("y",)
+
+    def _splits(self, table: Table) -> Iterator[Split]:
+        sizes = self._sizes(table.n)
+        classes = hold_out_strata(table.columns["y"], "y")
+        check_strata(classes, sizes, "y")
+        draws = stratified_parts(classes, sizes, random_state(self.random_state))
+        yield from map(_as_indices, itertools.islice(draws, max(self.n_splits, 0)))
+
+
+class GroupShuffleSplit(_HoldOuts, model_selection.GroupShuffleSplit):
+    """Draw random sets of whole groups, as scikit-learn's ``GroupShuffleSplit`` does.
+
+    Sizes count groups. For sizes in rows, pass `groups` to `train_test_split`.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of draws.
+    test_size, train_size : float or int, optional
+        A share or a number of groups. One defaults to the rest; with neither, a fifth is tested.
+    random_state : int, RandomState, Generator or None, default=None
+        Seeds the draws.
+    """
+
+    _needs, _default_share = ("groups",), 0.2
+
+    def _splits(self, table: Table) -> Iterator[Split]:
+        groups = encode(table.columns["groups"], "groups").compact()
+        sizes, rng = self._sizes(groups.size, "group"), random_state(self.random_state)
+        for _ in range(self.n_splits):
+            train, test = random_parts(groups.size, sizes, rng)
+            sides = np.full(groups.size, UNUSED, np.uint8)
+            sides[train], sides[test] = TRAIN, TEST
+            yield cut_by_code(groups, sides)

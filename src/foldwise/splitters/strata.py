@@ -1,0 +1,72 @@
+"""Stratifying on several columns at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from .._columns import Codes, columns_of, combine, encode, open_table
+from .._columns.taking import take
+from .._messages import counted, some
+from .._typing import Array
+from ._base import refuse_dask
+from ._checks import USE_QUANTILES
+
+
+def strata(*columns: Any) -> Array:
+    """Give one code to each combination of values, to pass as `y` to a stratified splitter.
+
+    Parameters
+    ----------
+    *columns : array-like
+        Columns of any type and of one length. A frame or 2-D array counts as all its columns.
+
+    Returns
+    -------
+    ndarray of unsigned integers
+        Codes from 0 up, in the sorted order of the combinations.
+
+    Examples
+    --------
+    >>> strata(["m", "f", "m", "f"], [1, 1, 1, 0])
+    array([2, 1, 2, 0], dtype=uint8)
+    """
+    if not columns or any(column is None for column in columns):
+        raise ValueError("strata needs one column or more, and none of them may be None.")
+    table = open_table(**{f"column {i}": column for i, column in enumerate(columns)})
+    refuse_dask(table, "strata()", "Dask itself to join the columns into one, such as a string")
+    codes = combine(
+        [
+            encode(column, name)
+            for name, data in table.columns.items()
+            for column in columns_of(data, name) or [data]
+        ]
+    )
+    return codes.translate(np.arange(codes.size, dtype=codes.dtype))
+
+
+def hold_out_strata(data: Any, name: str) -> Codes:
+    """Encode one column or several, in the order that scikit-learn visits their classes."""
+    columns = columns_of(data, name)
+    if not columns:
+        return encode(data, name)
+    codes = combine([encode(column, name) for column in columns])
+    # It sorts rows as text. Rows that read alike but differ, which it merges, stay apart here.
+    examples = check_array(take(data, codes.first_rows), dtype=None)
+    texts = np.array([" ".join(row) for row in examples.astype(str).tolist()])
+    order = np.argsort(texts, kind="stable")
+    return codes.relabel(np.argsort(order), codes.size, lambda: texts[order])
+
+
+def check_strata(classes: Codes, sizes: Sequence[int], name: str) -> None:
+    if (lone := classes.counts < 2).any():
+        raise ValueError(
+            f"The least populated classes in {name} have only 1 member, which cannot be on both "
+            f"sides: {some(classes.values[lone])}. Merge or drop them. {USE_QUANTILES}"
+        )
+    if min(sizes) < classes.size:
+        raise ValueError(
+            f"A set of {counted(min(sizes), 'row')} is smaller than the number of classes in "
+            f"{name}, {classes.size}, so it cannot hold them all. Change the sizes."
+        )
