@@ -4,7 +4,11 @@ from importlib.metadata import version
 
 from sklearn.model_selection import LeaveOneOut, LeavePOut, TimeSeriesSplit
 
+from .balance import Balance
+from .fitting.out_of_fold import OutOfFold, out_of_fold
 from .folds import Folds
+from .scoring.scores import Scores, fold_scores
+from .scoring.uncertainty import Comparison, Interval, compare, interval
 from .splitters.groups import BalancedGroupKFold, GroupKFold, StratifiedGroupKFold
 from .splitters.hashed import HashKFold
 from .splitters.hold_out import train_test_split, train_val_test_split
@@ -18,3 +22,40 @@ from .splitters.strata import strata
 from .splitters.time_series import GroupTimeSeriesSplit
 
 __version__ = version("foldwise")
+
+__all__ = [
+    "Balance",
+    "BalancedGroupKFold",
+    "Comparison",
+    "Folds",
+    "GroupKFold",
+    "GroupShuffleSplit",
+    "GroupTimeSeriesSplit",
+    "HashKFold",
+    "Interval",
+    "KFold",
+    "LeaveOneGroupOut",
+    "LeaveOneOut",
+    "LeavePGroupsOut",
+    "LeavePOut",
+    "MultilabelStratifiedKFold",
+    "OutOfFold",
+    "PredefinedSplit",
+    "QuantileKFold",
+    "Repeated",
+    "RepeatedKFold",
+    "RepeatedStratifiedKFold",
+    "Scores",
+    "ShuffleSplit",
+    "StratifiedGroupKFold",
+    "StratifiedKFold",
+    "StratifiedShuffleSplit",
+    "TimeSeriesSplit",
+    "compare",
+    "fold_scores",
+    "interval",
+    "out_of_fold",
+    "strata",
+    "train_test_split",
+    "train_val_test_split",
+]

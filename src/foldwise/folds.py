@@ -210,12 +210,15 @@ class Folds(BaseCrossValidator):
         ------
         train, test : ndarray
         """
-        rows = self._rows()
-        if X is not None or y is not None or groups is not None:
-            open_table(folds=rows, X=X, y=y, groups=groups)
+        self._check(X, y, groups)
+        yield from self
+
+    def _check(self, X: Any, y: Any, groups: Any) -> None:
+        open_table(folds=self._rows(), X=X, y=y, groups=groups)
+        if is_lazy(groups):
+            raise ValueError("split() would gather groups from Dask. Check them with balance().")
         if groups is not None:
             self._require_whole(groups)
-        yield from self
 
     def _require_whole(self, groups: Any) -> None:
         codes = encode(groups, "groups")

@@ -36,6 +36,13 @@ class Buckets:
         )
         self.counts = by_block.sum(axis=0)
 
+    def totals(self, column: int) -> Array:
+        """The sum of a column under each key."""
+        held = self._lengths.T > 0
+        sums = np.zeros(held.shape)
+        sums[held] = np.add.reduceat(self.columns[column], self._starts.T[held])
+        return sums.sum(axis=0)  # type: ignore[no-any-return]
+
     def gather(self, keys: Any, column: int = 0) -> Array:
         """A new array of the rows with these keys: key by key, and in their first order."""
         starts, lengths = self._starts[keys].ravel(), self._lengths[keys].ravel()

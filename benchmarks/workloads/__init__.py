@@ -1,0 +1,6 @@
+"""Each workload, defined once for asv and for the comparison with peers."""
+
+from . import beyond, scoring, splitting, sweep
+
+TRACKED = {w.name: w for module in (splitting, beyond, scoring) for w in module.WORKLOADS}
+SWEEP = {w.name: w for w in sweep.WORKLOADS}

@@ -1,0 +1,48 @@
+"""Results as tables, in a terminal and in a notebook."""
+
+import html
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+_MOST_ROWS = 24
+
+
+def text(value: Any) -> str:
+    """A cell or label on one line, with nothing in it that a terminal would obey."""
+    if isinstance(value, float | np.floating):
+        return f"{value:.4f}" if 1e-3 <= abs(value) < 1e5 or value == 0 else f"{value:.4g}"
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+def abridged(n: int, row: Callable[[int], Sequence[Any]]) -> list[Sequence[Any]]:
+    """The rows of a table, less the middle of a long one."""
+    if n <= _MOST_ROWS:
+        return [row(i) for i in range(n)]
+    return [*map(row, range(10)), ["..."] * len(row(0)), *map(row, range(n - 10, n))]
+
+
+class Tabular:
+    """Prints what `_grid` returns: a header and rows, then notes."""
+
+    def _grid(self) -> tuple[list[Sequence[Any]], list[str]]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        rows, notes = self._grid()
+        cells = [[text(value) for value in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
+        return "\n".join(lines + [text(note) for note in notes])
+
+    def _repr_html_(self) -> str:
+        def tagged(tag: str, values: Sequence[Any]) -> str:
+            return "".join(f"<{tag}>{html.escape(text(value))}</{tag}>" for value in values)
+
+        (header, *rows), notes = self._grid()
+        body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)
+        return (
+            f"<table><thead><tr>{tagged('th', header)}</tr></thead><tbody>{body}</tbody></table>"
+            + tagged("p", notes)
+        )

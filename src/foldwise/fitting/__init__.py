@@ -1,0 +1,1 @@
+"""Fitting a model on each fold, and collecting its out-of-fold predictions."""

@@ -1,0 +1,51 @@
+"""From a `cv` argument to a fold column."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .._columns import code_dtype, length
+from ..folds import Folds
+from ..splitters._base import Partitioner
+from ..splitters.kfold import KFold, StratifiedKFold
+
+
+def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds:
+    if cv is None or isinstance(cv, numbers.Integral):
+        cv = (StratifiedKFold if stratify else KFold)(5 if cv is None else int(cv))
+    if isinstance(cv, Partitioner):
+        return cv.assign(X, y, groups)
+    if isinstance(cv, str):
+        raise TypeError(f"cv must be a number of folds, a splitter or Folds, not {cv!r}.")
+    is_list = isinstance(cv, list | tuple)
+    if len(getattr(cv, "shape", ())) == 1 or (is_list and cv and isinstance(cv[0], numbers.Number)):
+        cv = Folds(cv)
+    if isinstance(cv, Folds):
+        cv._check(X, y, groups)
+        return cv
+    return _from_splits(cv.split(X, y, groups) if hasattr(cv, "split") else cv, length(X, "X"))
+
+
+def _from_splits(splits: Any, n: int) -> Folds:
+    def refuse(problem: str) -> ValueError:
+        return ValueError(
+            "out_of_fold needs a cv that partitions the rows, testing each row exactly once and "
+            f"training on all the others, but {problem}. Use a K-fold splitter, or scikit-learn's "
+            "cross_validate."
+        )
+
+    ids, tested, fold = np.full(n, -1, np.int64), 0, -1
+    for fold, (train, test) in enumerate(splits):
+        if np.asarray(test).dtype.kind not in "iu":
+            raise refuse(f"the test rows of split {fold} are empty, or are not integer positions")
+        if (ids[test] >= 0).any():
+            raise refuse(f"split {fold} tests rows a second time")
+        ids[test], tested = fold, tested + len(test)
+        used = ids == fold
+        used[train] = True
+        if len(train) + len(test) != n or not used.all():
+            raise refuse(f"split {fold} trains on {len(train)} rows and tests {len(test)}, of {n}")
+    if tested != n:
+        raise refuse(f"it tests {tested} of {n} rows")
+    return Folds(ids.astype(code_dtype(fold + 1)))

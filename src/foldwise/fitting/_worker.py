@@ -1,0 +1,175 @@
+"""The work of one fold, wherever joblib runs it."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils import get_tags
+
+from .._algorithms.cutting import cut
+from .._columns import length
+from .._columns.codes import unsigned
+from .._columns.taking import take
+from .._typing import Array
+from ..folds import Folds
+from ..scoring._classes import positions
+from ..scoring._job import Job, Options
+from ..scoring._table import Metric, resolve
+from ..scoring.scores import Scores, evaluate
+
+PROBABILITIES, DECISIONS = "predict_proba", "decision_function"
+
+
+@dataclass
+class Plan:
+    """What every fold does. `classes` has the sorted classes of each output of a classifier."""
+
+    methods: list[str]
+    classes: list[Array]
+    metrics: Any
+    options: Options
+    keep_estimator: bool
+    score_training: bool
+
+
+@dataclass
+class Fitted:
+    fit_time: float
+    predict_time: float
+    outputs: dict[str, Any]
+    estimator: Any = None
+    train_scores: dict[str, Array] = field(default_factory=dict)
+
+
+def _aligned(scores: Array, seen: Any, classes: Array, method: str) -> Array:
+    """Give scores a column for each class, including any that the training rows lacked."""
+    columns = positions(classes, np.asarray(seen))
+    if scores.ndim == 1 and len(classes) > 2:
+        scores = np.column_stack([-scores, scores])
+    if scores.ndim == 1 or np.array_equal(columns, np.arange(len(classes))):
+        return scores
+    if scores.shape[1] != len(columns) or (columns < 0).any():
+        raise ValueError(f"{method} gave {scores.shape[1]} columns that are not the classes of y.")
+    scores = scores.astype(np.result_type(scores, np.float32), copy=False)
+    never = 0 if method == PROBABILITIES else np.finfo(scores.dtype).min
+    result = np.full((len(scores), len(classes)), never, scores.dtype)
+    result[:, columns] = scores
+    return result
+
+
+def _respond(model: Any, X: Any, plan: Plan) -> dict[str, Any]:
+    outputs = {}
+    for method in plan.methods:
+        output = getattr(model, method)(X)
+        if method != "predict" and isinstance(output, list):
+            output = list(
+                map(_aligned, output, model.classes_, plan.classes, [method] * len(output))
+            )
+        elif method != "predict" and len(plan.classes) == 1:
+            output = _aligned(np.asarray(output), model.classes_, plan.classes[0], method)
+        elif not sparse.issparse(output):
+            output = np.asarray(output)
+        outputs[method] = output
+    return outputs
+
+
+def source_of(metric: Metric, methods: Any) -> str:
+    """The method whose output a metric of scores reads. Like scikit-learn's scorers, ranks prefer decisions."""
+    return (
+        DECISIONS
+        if PROBABILITIES not in methods or (metric.ordinal and DECISIONS in methods)
+        else PROBABILITIES
+    )
+
+
+def score(folds: Folds, y: Any, outputs: dict[str, Any], weights: Any, plan: Plan) -> Scores:
+    jobs: dict[str, Job] = {}
+
+    def job_for(metric: Metric) -> Job:
+        source = source_of(metric, outputs)
+        if source not in jobs:
+            scores = outputs.get(source) if len(plan.classes) == 1 else None
+            if scores is not None and scores.ndim == 1:
+                # One decision value favours the second class, whichever is called positive.
+                scores = np.column_stack([-scores, scores])
+            columns = {
+                "y_true": y,
+                "y_pred": outputs["predict"],
+                "y_score": scores,
+                "sample_weight": weights,
+            }
+            jobs[source] = Job(folds, columns, plan.options)
+        return jobs[source]
+
+    return evaluate(resolve(plan.metrics), job_for)
+
+
+def _per_row(value: Any, n: int) -> bool:
+    try:
+        return length(value, "a parameter") == n
+    except TypeError:
+        return False
+
+
+def _fit(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    weights: Any,
+    params: dict[str, Any],
+    ids: Array,
+    fold: int,
+    plan: Plan,
+) -> Fitted:
+    train, test = cut(unsigned(np.asarray(ids)), fold)
+    model, X_train, X_test, y_train = (
+        clone(estimator),
+        take(X, train),
+        take(X, test),
+        take(y, train),
+    )
+    if hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise:
+        if X.shape != (len(ids), len(ids)):
+            raise ValueError(
+                f"A precomputed kernel or distance matrix must be square, not {X.shape}."
+            )
+        X_train, X_test = (getattr(own, "iloc", own)[:, train] for own in (X_train, X_test))
+    own = {
+        name: take(value, train) if _per_row(value, len(ids)) else value
+        for name, value in params.items()
+    }
+    weights = take(weights, train) if plan.score_training else None
+    n_train = len(train)
+    del train, test
+    started = time.perf_counter()
+    model.fit(X_train, y_train, **own)
+    fitted = time.perf_counter()
+    outputs = _respond(model, X_test, plan)
+    result = Fitted(
+        fitted - started,
+        time.perf_counter() - fitted,
+        outputs,
+        model if plan.keep_estimator else None,
+    )
+    if plan.score_training:
+        one_fold = Folds(np.zeros(n_train, np.uint8))
+        result.train_scores = dict(
+            score(one_fold, y_train, _respond(model, X_train, plan), weights, plan)
+        )
+    return result
+
+
+def fit_fold(name: Any, *arguments: Any) -> Fitted:
+    """Run `_fit`. A failure names its fold in the message, which is all that some backends carry."""
+    try:
+        return _fit(*arguments)
+    except Exception as error:
+        kind = next(
+            (k for k in (ValueError, TypeError, MemoryError) if isinstance(error, k)), RuntimeError
+        )
+        raise kind(
+            f"The estimator failed in fold {name}. {type(error).__name__}: {error}"
+        ) from error

@@ -1,0 +1,253 @@
+"""The state of the metrics that depend on the order of the scores.
+
+Rows are bucketed by range of scores, side and fold. In each range, only the positives are sorted;
+the negatives are counted into the slots between them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from .._algorithms.buckets import Buckets
+from .._algorithms.locating import Locator
+from .._algorithms.quantiles import sample
+from .._blocks import Lazy, Part, clean, materialise, run
+from .._columns import code_dtype, count
+from .._kernels import counting, metrics
+from .._messages import some
+from .._typing import Array, Rows
+from ._classes import Classes, WrongGuessError, default_positive
+from ._job import Inputs, Job, Options, mass, score_width, scored_classes, scored_positive
+
+_ROWS_A_RANGE = 1 << 21
+
+
+@dataclass
+class Ranking:
+    """One class against the rest, by the scores in one column. `edges` cut the scores' range."""
+
+    classes: Classes
+    positive: int
+    column: int
+    k: int
+    edges: Locator | None = None
+
+    @property
+    def n_keys(self) -> int:
+        return (self.edges.n_slots if self.edges else 1) * 2 * self.k
+
+    def scores(self, inputs: Inputs) -> Rows:
+        return inputs.numbers("y_score").column(self.column)
+
+    def keys(self, inputs: Inputs) -> Rows:
+        truth, scores = self.classes.read(inputs.part, "y_true"), self.scores(inputs)
+
+        def read(block: slice) -> Array:
+            own = scores[block]
+            ranges = self.edges.slots(own) if self.edges else None
+            out = np.empty(len(own), code_dtype(self.n_keys))
+            sides = (truth[block], self.positive, len(self.classes))
+            if not metrics.rank_keys(inputs.folds[block], self.k, *sides, own, ranges, out):
+                inputs.numbers("y_score").refuse_non_finite()
+                raise WrongGuessError
+            return clean(out)
+
+        return Lazy(inputs.n, read)
+
+
+@dataclass
+class Ranks:
+    """By fold and class: the weight of each side, of the pairs in order, and summed precision."""
+
+    negatives: Array
+    positives: Array
+    pairs: Array
+    precision: Array
+    options: Options
+    pool: Callable[[], "Ranks"] | None = None
+
+    def pooled(self) -> "Ranks":
+        return self.pool() if self.pool else self
+
+
+def slot_weights(locator: Locator, rows: Buckets, keys: Any, weighted: bool) -> Array:
+    """The weight that the rows with these keys have in each slot."""
+    pieces = rows.pieces(keys)
+    is_small = not weighted and sum(map(len, pieces)) < 1 << 32
+    sums = np.zeros(locator.n_slots, np.uint32 if is_small else np.float64)
+    weights = rows.pieces(keys, 1) if weighted else [None] * len(pieces)
+    for scores, amounts in zip(pieces, weights, strict=True):
+        counting.add_by_key(locator.slots(scores), 0, amounts, 0, sums)
+    return sums
+
+
+def _sweep_ranges(rows: Buckets | None, masses: Array, ties: bool, pooled: bool) -> Array:
+    """Sum pairs and precision over the ranges in `rows`, and over those of one tied score if asked.
+
+    `masses` is the weight of the whole input by range, side and fold.
+    """
+    k = masses.shape[2]
+    held = np.zeros(masses.shape) if rows is None else rows.counts.reshape(masses.shape)
+    if pooled:
+        masses, held = masses.sum(axis=2, keepdims=True), held.sum(axis=2, keepdims=True)
+    above = np.concatenate([masses[:0:-1].cumsum(axis=0)[::-1], 0 * masses[:1]])
+
+    def sweep(cell: list[int]) -> tuple[float, float]:
+        score_range, fold = cell
+        negative, positive = masses[score_range, :, fold]
+        positives, negatives = np.array([positive]), np.array([0, negative, 0])
+        if rows is not None and score_range % 2 == 0:
+            first = 2 * k * score_range + fold
+            low, high = (slice(key, key + (k if pooled else 1)) for key in (first, first + k))
+            locator, weighted = Locator(rows.gather(high)), len(rows.columns) > 1
+            positives = (
+                slot_weights(locator, rows, high, True)[1::2].copy() if weighted else locator.counts
+            )
+            negatives = slot_weights(locator, rows, low, weighted)
+        return metrics.sweep(positives, negatives, above[score_range, :, fold].copy())  # type: ignore[no-any-return]
+
+    busy = held.sum(axis=1) > 0
+    busy[1::2] = ties & (masses[1::2].sum(axis=1) > 0)
+    cells = np.argwhere(busy)
+    sums = np.reshape(
+        run(sweep, cells.tolist(), threaded=held.sum() > 10_000 * len(cells) + 50_000), (-1, 2)
+    )
+    return np.array([np.bincount(cells[:, 1], own, masses.shape[2]) for own in sums.T])
+
+
+def _with_edges(job: Job, ranking: Ranking, n_ranges: int) -> Ranking:
+    scores = np.sort(sample(job.table, job.bind(ranking.scores), 256 * n_ranges))
+    scores = scores[np.isfinite(scores)]
+    edges = Locator(
+        scores[len(scores) * np.arange(1, n_ranges) // n_ranges] if len(scores) else scores
+    )
+    return Ranking(ranking.classes, ranking.positive, ranking.column, ranking.k, edges)
+
+
+def _in_memory(
+    job: Job, inputs: Inputs, ranking: Ranking
+) -> tuple[Array, Array, Callable[[], Array]]:
+    if inputs.n > 8 * _ROWS_A_RANGE:
+        # Ranges keep the sorts in cache, and their scratch memory small.
+        ranking = _with_edges(job, ranking, min(inputs.n // _ROWS_A_RANGE, max(8, 2048 // job.k)))
+    columns = [(ranking.scores(inputs), inputs.numbers("y_score").dtype)]
+    if inputs.weights is not None:
+        columns.append((inputs.weights, np.dtype(np.float64)))
+    rows = Buckets(ranking.keys(inputs), ranking.n_keys, columns)
+    masses = (rows.totals(1) if job.weighted else rows.counts.astype(np.float64)).reshape(
+        -1, 2, job.k
+    )
+    return (
+        masses,
+        _sweep_ranges(rows, masses, True, False),
+        partial(_sweep_ranges, rows, masses, True, True),
+    )
+
+
+def _on_cluster(job: Job, ranking: Ranking) -> tuple[Array, Array, Callable[[], Array]]:
+    k, weighted = job.k, job.weighted
+    ranking = _with_edges(job, ranking, max(8, min(job.table.n >> 19, (1 << 18) // k)))
+    masses = job.reduce(
+        lambda own: count(ranking.keys(own), ranking.n_keys, amounts=own.weights), np.add
+    )
+    masses = masses.astype(np.float64).reshape(-1, 2, k)
+    dtypes = {"destination": np.uint32, "key": code_dtype(ranking.n_keys), "score": np.float64}
+
+    def route(inputs: Inputs) -> dict[str, Array]:
+        keys = materialise(ranking.keys(inputs), code_dtype(ranking.n_keys))
+        columns = {
+            "destination": keys // np.uint32(2 * k),
+            "key": keys,
+            "score": ranking.scores(inputs)[0 : inputs.n],
+        }
+        if inputs.weights is not None:
+            columns["weight"] = inputs.weights[0 : inputs.n]
+        # A range of one tied score is known from its weights, and could overfill a worker.
+        travels = columns["destination"] % 2 == 0
+        return {name: column[travels] for name, column in columns.items()}
+
+    def sweep(part: Part | None) -> Array:
+        rows = None
+        if part is not None:
+            columns = [
+                (clean(part.columns[name]), np.float64)
+                for name in ("score", "weight")[: 1 + weighted]
+            ]
+            rows = Buckets(clean(part.columns["key"]), ranking.n_keys, columns)
+        return np.hstack(
+            [_sweep_ranges(rows, masses, part is None, pooled) for pooled in (False, True)]
+        )
+
+    exchange = job.table.exchange  # type: ignore[attr-defined]
+    sums = sweep(None) + sum(
+        exchange(job.bind(route), dtypes | ({"weight": np.float64} if weighted else {}), sweep)
+    )
+    return masses, sums[:, :k], lambda: sums[:, k:]
+
+
+def _ranks(job: Job, rankings: list[Ranking]) -> Ranks:
+    if job.weighted:
+        job.once(mass)
+    results = [
+        _in_memory(job, job.local, own) if job.local else _on_cluster(job, own) for own in rankings
+    ]
+    sides = np.stack([masses.sum(axis=0) for masses, _, _ in results], axis=2)
+    options = job.options
+
+    @cache
+    def pool() -> Ranks:
+        sums = np.stack([pooled() for _, _, pooled in results], axis=2)
+        return Ranks(*sides.sum(axis=1, keepdims=True), *sums, options)  # type: ignore[call-arg]
+
+    return Ranks(*sides, *np.stack([sums for _, sums, _ in results], axis=2), options, pool)  # type: ignore[call-arg]
+
+
+def binary_ranking(job: Job) -> Ranking:
+    classes, width = job.once(scored_classes), job.once(score_width)
+    if width > 2:
+        raise ValueError(
+            f"roc_auc is for two classes, but this is multiclass: {some(classes.values)}. Use "
+            "roc_auc_ovr or roc_auc_ovr_weighted."
+        )
+    # With a column for each class, the area is the same whichever is called positive.
+    is_moot = width == 2 and job.options.pos_label is None and not default_positive(classes.values)
+    positive = 1 if is_moot else job.once(scored_positive)
+    return Ranking(classes, positive, positive if width == 2 else 0, job.k)
+
+
+def binary_ranks(job: Job) -> Ranks:
+    return _ranks(job, [binary_ranking(job)])
+
+
+def class_ranks(job: Job) -> Ranks:
+    """Each class against the rest, or the positive one alone if there are two."""
+    if (width := job.once(score_width)) <= 2:
+        return job.once(binary_ranks)
+    return _ranks(
+        job, [Ranking(job.once(scored_classes), code, code, job.k) for code in range(width)]
+    )
+
+
+def ranks_of_positives(job: Job) -> Ranks:
+    if job.once(score_width) <= 2:
+        job.once(scored_positive)
+    return job.once(class_ranks)
+
+
+def roc_auc(ranks: Ranks) -> Array:
+    return (ranks.pairs / (ranks.positives * ranks.negatives)).mean(axis=1)  # type: ignore[no-any-return]
+
+
+def roc_auc_weighted(ranks: Ranks) -> Array:
+    return (ranks.pairs / ranks.negatives).sum(axis=1) / ranks.positives.sum(axis=1)  # type: ignore[no-any-return]
+
+
+def average_precision(ranks: Ranks) -> Array:
+    undefined = ranks.options.undefined(np.nan if ranks.pairs.shape[1] == 1 else 0)
+    values = np.where(ranks.positives > 0, ranks.precision / ranks.positives, undefined).mean(
+        axis=1
+    )
+    return np.where(ranks.positives[:, 0] + ranks.negatives[:, 0] > 0, values, np.nan)
