@@ -71,9 +71,9 @@ def test_strings_sort_as_python_sorts_them(seed):
 
 
 def test_strings_whose_hashes_collide_stay_apart(monkeypatch):
-    real = encoding.hash_strings
+    real = encoding.fingerprints
     monkeypatch.setattr(
-        encoding, "hash_strings", lambda s, seed: real(s, seed) >> np.uint64(0 if seed else 60)
+        encoding, "fingerprints", lambda s, seed: real(s, seed) >> np.uint64(0 if seed else 60)
     )
     codes = np.arange(5000) % 100
     assert np.array_equal(fw.strata([f"{code:09}" for code in codes]), codes)

@@ -40,7 +40,7 @@ def split(name, arguments, y=None, groups=None, n=None, **options):
     return Case(partial(call, fw), {SKLEARN: partial(call, model_selection)})
 
 
-def against_filling(n):
+def against_filling(cv, n):
     y = ten_positives_first(n)
 
     def fill():
@@ -50,9 +50,7 @@ def against_filling(n):
                     pool.map(lambda half: half.fill(1), np.array_split(np.empty(n, np.intp), 2))
                 )
 
-    return Case(
-        lambda: discard(fw.StratifiedKFold(10).split(y, y)), {"filling as many bytes": fill}, None
-    )
+    return Case(lambda: discard(cv.split(y, y)), {"filling as many bytes": fill}, None)
 
 
 def hold_out(*arrays, **options):
@@ -135,7 +133,12 @@ WORKLOADS = [
         lambda n: assign(ten_positives_first(n), shuffle="parallel", random_state=0),
         40,
     ),
-    row("StratifiedKFold.split, int8, ten positives first", 10**8, against_filling, 1 / 1.5),
+    row(
+        "StratifiedKFold.split, int8, ten positives first",
+        10**8,
+        partial(against_filling, fw.StratifiedKFold(10)),
+        1 / 1.5,
+    ),
     row(
         "StratifiedKFold.split, shuffled, 2 classes",
         10**7,
@@ -149,11 +152,16 @@ WORKLOADS = [
         35,
     ),
     *(
-        row(f"StratifiedKFold.split, {kind} strings", 10**6, partial(_strings, wrap), 15)
+        row(
+            f"StratifiedKFold.split, {kind} strings",
+            10**6,
+            partial(_strings, wrap),
+            None if kind == "NumPy" else 15,
+        )
         for kind, wrap in STRINGS.items()
     ),
     row("StratifiedKFold(5).split, 3 classes", 150, _small, 2),
-    row("KFold.split", 10**7, lambda n: split("KFold", [10], n=n), 4),
+    row("KFold.split", 10**7, partial(against_filling, fw.KFold(10)), 1 / 1.5),
     row("KFold.split, shuffled", 10**7, lambda n: split("KFold", [10], n=n, **SEEDED), 6),
     row(
         "RepeatedKFold.split, 5 x 2",

@@ -24,9 +24,9 @@ class Buckets:
 
         def sort(block: slice) -> Array:
             own = keys[block]
-            counts = count_block(own, n_keys)
+            counts, tile = count_block(own, n_keys), np.empty(256, np.int64)
             for (source, _), target in zip(columns, self.columns, strict=True):
-                rows.scatter(own, source[block], counts.cumsum() - counts, target[block])
+                rows.scatter(own, source[block], counts.cumsum() - counts, tile, target[block])
             return counts
 
         by_block = np.array(run(sort, blocks))

@@ -1,43 +1,73 @@
 """Index arrays, cut from a column of small integers."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .._blocks import clean, run, slices
 from .._columns import Codes
+from .._columns.taking import blocks_of, gather
 from .._kernels import counting, rows
-from .._typing import Array, Rows
+from .._typing import Array, Rows, Split
 
 TRAIN, TEST, UNUSED = 0, 1, 2
 
 
-def cut(
-    ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bool = True
-) -> tuple[Array, Array]:
-    """The rows whose id is not `value` (none, without `rest`), and those whose id is."""
+def _share_out(
+    ids: Rows,
+    value: int,
+    blocks: list[slice],
+    allocate: Callable[[int, int], Split],
+    write: Callable[[slice, Array, Array], None],
+) -> Split:
+    """Count the rows whose id is not `value` and those whose id is, then write each block's part."""
     n = len(ids)
-    blocks = slices(n, most=1 << 22)
     # Counting takes a few per cent of the time that writing does: too little to start a thread.
-    counts = run(lambda b: counting.count_equal(ids[b], value), blocks, threaded=n > 1 << 22)
+    counts = run(lambda b: counting.count_equal(ids[b], value), blocks, threaded=n > 1 << 24)
     ends = [0, *itertools.accumulate(counts)]
-    others, equal = np.empty(n - ends[-1] if rest else 0, dtype), np.empty(ends[-1], dtype)
+    others, equal = allocate(n - ends[-1], ends[-1])
 
-    def write(index: int) -> None:
+    def write_block(index: int) -> None:
         block, low, high = blocks[index], ends[index], ends[index + 1]
-        own = others[block.start - low : block.stop - high] if rest else None
-        rows.cut(ids[block], value, block.start, equal[low:high], own)
+        write(block, others[block.start - low : block.stop - high], equal[low:high])
 
     # Neighbours share huge pages, so threads work from distant blocks and fault in their own.
     half = (len(blocks) + 1) // 2
-    run(
-        write, [index // 2 + index % 2 * half for index in range(len(blocks))], threaded=n > 1 << 18
-    )
+    run(write_block, [i // 2 + i % 2 * half for i in range(len(blocks))], threaded=n > 1 << 19)
     return others, equal
 
 
-def cut_by_code(codes: Codes, sides: Array) -> tuple[Array, Array]:
+def cut(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bool = True) -> Split:
+    """The rows whose id is not `value` (none, without `rest`), and those whose id is."""
+    return _share_out(
+        ids,
+        value,
+        slices(len(ids), most=1 << 22),
+        lambda others, equal: (np.empty(others if rest else 0, dtype), np.empty(equal, dtype)),
+        lambda b, others, equal: rows.cut(ids[b], value, b.start, equal, others if rest else None),
+    )
+
+
+def cut_values(ids: Rows, value: int, values: Array) -> Split:
+    """What indexing a plain array with the result of `cut` gives, without the index arrays."""
+
+    def allocate(*sizes: int) -> Split:
+        others, equal = (np.empty((size, *values.shape[1:]), values.dtype) for size in sizes)
+        return others, equal
+
+    def write(block: slice, *sides: Array) -> None:
+        if not all(map(len, sides)):
+            max(sides, key=len)[...] = values[block]
+            return
+        for own, side in zip(cut(ids[block], value, np.int32), sides, strict=True):
+            gather(values[block], own, side)
+
+    return _share_out(ids, value, blocks_of(values, len(ids)), allocate, write)
+
+
+def cut_by_code(codes: Codes, sides: Array) -> Split:
     """Training and test rows, where each code is `TRAIN`, `TEST` or `UNUSED`."""
     ids = clean(codes.translate(sides))
     if sides.max() < UNUSED:

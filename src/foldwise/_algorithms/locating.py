@@ -18,16 +18,16 @@ class Locator:
         counts = np.empty(len(values))
         size = locating.squeeze(padded[: len(values)], counts)
         padded[size:] = np.nan
-        self._padded = padded[: size + locating.PADDING]
         self.anchors, self.counts, self.n_slots = padded[:size], counts[:size], 2 * size + 1
         cell_bits = min(size.bit_length() + 2, 12)
-        self._cells = np.zeros((1 << cell_bits) + 1, np.uint32)
-        self._buckets = np.zeros(locating.BUCKETS_PER_ANCHOR * size + 2, np.uint32)
-        self._grid = locating.build_index(self._padded, cell_bits, self._cells, self._buckets)
+        cells = np.zeros((1 << cell_bits) + 1, np.uint32)
+        buckets = np.zeros(locating.BUCKETS_PER_ANCHOR * size + 2, np.uint32)
+        self._index = (padded[: size + locating.PADDING], cells, buckets)
+        self._grid = locating.build_index(self._index, cell_bits)
 
     def slots(self, values: Array) -> Array:
-        out = np.empty(len(values), np.uint32)
-        locating.locate(clean(values), self._padded, self._grid, self._cells, self._buckets, out)
+        out, tile = np.empty(len(values), np.uint32), np.empty(256, np.uint64)
+        locating.locate(clean(values), self._index, self._grid, tile, out)
         return clean(out)
 
     def rows(self, values: Rows) -> Lazy:

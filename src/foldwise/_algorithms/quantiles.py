@@ -13,6 +13,7 @@ import numpy as np
 from .._blocks import Part, Table, clean, is_mapped, reduce, run, slices
 from .._columns import code_dtype, count_block
 from .._kernels import counting
+from .._kernels import rows as row_kernels
 from .._typing import Array, Rows
 from .buckets import Buckets
 from .locating import Locator
@@ -34,36 +35,45 @@ class Selection:
     positions: Positions
 
     def pick(self, folds: int | slice = slice(None)) -> Array:
-        values = self.rows.gather(folds)
         weights = self.rows.gather(folds, 1) if len(self.rows.columns) > 1 else None
-        total = len(values) if weights is None else weights.sum()
+        total = (self.rows.counts[folds] if weights is None else weights).sum()
         positions = self.positions(total)
         if total == 0:
             return np.full(positions.shape, np.nan)
-        if weights is not None:
-            order = np.argsort(values)
-            passed = np.searchsorted(weights[order].cumsum(), positions, "right")
-            return values[order[np.minimum(passed, len(order) - 1)]]  # type: ignore[no-any-return]
-        ranks = positions.astype(np.intp)
-        if ranks.max() - ranks.min() > 1:
-            values.sort()
-        else:
-            # One pivot is vectorised where two are not.
-            values.partition(ranks.min())
-            values[ranks.max()] = values[ranks.max() :].min() if np.ptp(ranks) else values[ranks[0]]
-        return values[ranks]  # type: ignore[no-any-return]
+        if weights is None:
+            return _of_ranks(self.rows.pieces(folds), positions.astype(np.intp))
+        values = self.rows.gather(folds)
+        order = np.argsort(values)
+        passed = np.searchsorted(weights[order].cumsum(), positions, "right")
+        return values[order[np.minimum(passed, len(order) - 1)]]  # type: ignore[no-any-return]
 
     def by_fold(self) -> Array:
         counts = self.rows.counts
         return np.array(run(self.pick, range(len(counts)), threaded=counts.mean() > 20_000))
 
 
-def _cells(folds: Rows | None, k: int, values: Array, locator: Locator, block: slice) -> Array:
+def _of_ranks(pieces: list[Array], ranks: Array) -> Array:
+    """Where the ranks lie close, bracket them by a sample, and sort only what lies between."""
+    n = sum(map(len, pieces))
+    if n > 4096 and np.ptp(ranks) < n // 16:
+        drawn = np.sort(np.concatenate([piece[:: int(n**0.4)] for piece in pieces]))
+        margin = 2 * len(drawn) ** 0.5 * np.array([-1, 1])
+        ends = (np.array([ranks.min(), ranks.max()]) * (len(drawn) / n) + margin).astype(np.intp)
+        (low, high), out, below, kept = drawn.take(ends, mode="clip"), np.empty(n), 0, 0
+        for piece in pieces:
+            more, kept = row_kernels.keep_between(piece, low, high, kept, out)
+            below += more
+        if below <= ranks.min() and ranks.max() < below + kept:
+            return np.sort(out[:kept])[ranks - below]  # type: ignore[no-any-return]
+    return np.sort(np.concatenate(pieces))[ranks]  # type: ignore[no-any-return]
+
+
+def _cells(folds: Array | None, k: int, values: Array, locator: Locator) -> Array:
     slots = locator.slots(values)
     if folds is None:
         return slots
     out = np.empty(len(slots), code_dtype(k * locator.n_slots))
-    counting.pair_up(folds[block], slots, locator.n_slots, out)
+    counting.pair_up(folds, slots, locator.n_slots, out)
     return clean(out)
 
 
@@ -75,7 +85,7 @@ def _histogram(table: Table, read: Reader, k: int, locator: Locator) -> Array:
         folds, values, weights = read(part)
 
         def of_block(block: slice) -> Array:
-            cells = _cells(folds, k, values[block], locator, block)
+            cells = _cells(None if folds is None else folds[block], k, values[block], locator)
             return count_block(cells, span, amounts=None if weights is None else weights[block])
 
         return reduce(of_block, slices(part.n, span // 8), np.add)
@@ -101,7 +111,11 @@ def sample(table: Table, read: Callable[[Part], Rows], size: int) -> Array:
 
 def _collect(table: Table, read: Reader, locator: Locator, wanted: Array) -> list[Array] | Array:
     """The cells, values and weights of the rows in wanted cells; or, if too many, some values."""
-    k, flags = len(wanted), wanted.ravel()
+    k, flags, gaps = len(wanted), wanted.ravel(), np.flatnonzero(wanted.any(axis=0)) // 2
+    ends = np.concatenate([[-np.inf], locator.anchors, [np.inf]])
+    low, high = (ends[gaps[0]], ends[gaps[-1] + 1]) if len(gaps) else (np.inf, -np.inf)
+    # Where all the wanted gaps lie close together, two comparisons rule out most rows.
+    is_narrow = not len(gaps) or 4 * (gaps[-1] - gaps[0]) < len(ends)
 
     def merge(
         a: tuple[int, list[list[Array]]], b: tuple[int, list[list[Array]]]
@@ -117,11 +131,15 @@ def _collect(table: Table, read: Reader, locator: Locator, wanted: Array) -> lis
 
         def of_block(block: slice) -> tuple[int, list[list[Array]]]:
             own = values[block]
-            cells, keep = _cells(folds, k, own, locator, block), np.empty(len(own), np.bool_)
+            near = np.flatnonzero((own >= low) & (own <= high)) if is_narrow else slice(None)
+            cells = _cells(
+                None if folds is None else clean(folds[block][near]), k, own[near], locator
+            )
+            keep = np.empty(len(cells), np.bool_)
             counting.look_up(cells, 0, flags, keep)
             rows = np.flatnonzero(keep)
-            kept = np.ones(len(rows)) if weights is None else weights[block][rows]
-            return 1, [[cells[rows], own[rows], kept]]
+            kept = np.ones(len(rows)) if weights is None else weights[block][near][rows]
+            return 1, [[cells[rows], own[near][rows], kept]]
 
         return merge(reduce(of_block, slices(part.n), merge), (1, []))
 

@@ -16,7 +16,7 @@ from .containers import Keyed, as_array, unwrap
 from .errors import refuse_non_finite, refuse_rows
 from .integers import encode_integers, encode_words
 from .objects import encode_objects
-from .text import Strings, Text, expose_objects, hash_strings, sort_order
+from .text import Strings, Text, expose_objects, fingerprints, sort_order
 
 # Up to here, a dictionary of Python strings is done before the kernels have been set up.
 _FEW_STRINGS = 2048
@@ -102,7 +102,7 @@ def _encode_text(column: Text) -> Codes:
         return kept[block.start]
 
     def attempt(seed: int) -> Codes | None:
-        hashes: Rows = Lazy(n, lambda block: clean(hash_strings(strings(block), seed)), mapped)
+        hashes: Rows = Lazy(n, lambda block: clean(fingerprints(strings(block), seed)), mapped)
         codes = encode_words(hashes if mapped else clean(materialise(hashes, np.uint64)))
         distinct = column.take(codes.first_rows)
         models = distinct.read(slice(None))

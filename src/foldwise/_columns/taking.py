@@ -1,32 +1,46 @@
 """Gathering rows from any container into one of the same kind."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._blocks import run, slices
+from .._blocks import clean, run, slices
+from .._kernels import rows as kernels
 from .._typing import Array
 from .containers import is_a
 
+_FEW_ROWS = 2048
+
+
+def gather(values: Array, rows: Array, out: Array) -> None:
+    """Fill `out` with rows of a plain array. The rows are ours, and so in range."""
+    size = math.gcd(values.itemsize, 8)
+    is_plain = values.flags.c_contiguous and values.ctypes.data % size == 0
+    if is_plain and out.nbytes and len(rows) > _FEW_ROWS:
+        items, target = (own.reshape(-1).view(f"u{size}") for own in (values, out))
+        width = len(target) // len(rows)
+        kernels.gather(clean(items), width if width > 1 else None, rows, target)
+    else:
+        out[...] = values[rows.astype(np.intp)]
+
+
+def blocks_of(values: Array, n: int) -> list[slice]:
+    """Cut `n` rows like those of `values` into blocks of a few megabytes."""
+    return slices(n, most=max(1, min(1 << 19, (1 << 23) // max(1, values[:1].nbytes))))
+
 
 def _take_array(values: Array, rows: Array) -> Array:
+    if len(rows) * values[:1].size <= _FEW_ROWS:
+        return values[rows]  # type: ignore[no-any-return]
     out = np.empty((len(rows), *values.shape[1:]), values.dtype)
-    row_items = max(1, values[:1].size)
-
-    def gather(block: slice) -> None:
-        if values.flags.c_contiguous and values.flags.aligned:
-            # The rows are ours and in range. Checking them would make NumPy buffer the output.
-            values.take(rows[block], axis=0, out=out[block], mode="clip")
-        else:
-            out[block] = values[rows[block].astype(np.intp)]
-
-    run(gather, slices(len(rows), most=max(1, (1 << 18) // row_items)))
+    run(lambda block: gather(values, rows[block], out[block]), blocks_of(values, len(rows)))
     return out
 
 
-def _is_plain_array(data: Any) -> bool:
+def is_plain_array(data: Any) -> bool:
     return type(data) in (np.ndarray, np.memmap) and not data.dtype.hasobject
 
 
@@ -34,7 +48,7 @@ def take(data: Any, rows: Array) -> Any:
     """The given rows, by position."""
     if data is None:
         return None
-    if _is_plain_array(data):
+    if is_plain_array(data):
         return _take_array(np.asarray(data), rows)
     if is_a(data, "polars", "DataFrame", "Series"):
         return data[rows]

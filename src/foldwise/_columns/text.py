@@ -38,7 +38,9 @@ class Text:
 
 
 def _strings(data: Any, starts: Array, ends: Array) -> Strings:
-    return clean(np.frombuffer(data, np.uint8)), clean(starts, np.int64), clean(ends, np.int64)
+    data = np.frombuffer(data, np.uint8)
+    data = data if len(data) >= 8 else np.append(data, np.zeros(8, np.uint8))
+    return clean(data), clean(starts, np.int64), clean(ends, np.int64)
 
 
 def _joined(data: Any, lengths: Array) -> Strings:
@@ -53,7 +55,7 @@ def expose_fixed_width(values: Array) -> Strings:
     lengths = np.empty(n, np.int64)
     text.measure_padded(units, lengths)
     if unit == np.uint8 or units.max(initial=0) < 0x80:
-        starts = np.arange(n) * width
+        starts = np.arange(0, n * width, width)
         return _strings(units.astype(np.uint8, copy=False), starts, starts + lengths)
     data, offsets = np.empty(4 * lengths.sum(), np.uint8), np.empty(n + 1, np.int64)
     text.encode_utf8(units, lengths, data, offsets)
@@ -88,6 +90,12 @@ def expose_polars(series: Any) -> Strings:
 def hash_strings(strings: Strings, seed: int) -> Array:
     words = np.empty(len(strings[1]), np.uint64)
     hashing.hash_text(*strings, np.uint64(seed), words)
+    return words
+
+
+def fingerprints(strings: Strings, seed: int) -> Array:
+    words = np.empty(len(strings[1]), np.uint64)
+    text.fingerprint(strings, seed, words)
     return words
 
 

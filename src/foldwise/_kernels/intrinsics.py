@@ -114,3 +114,41 @@ def float_bits(typing: Any, value: Any) -> Any:
         return builder.bitcast(args[0], _I64)
 
     return types.int64(types.float64), generate
+
+
+@intrinsic
+def bits_float(typing: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], ir.DoubleType())
+
+    return types.float64(types.int64), generate
+
+
+@intrinsic
+def slot_among_4(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """How many of ``array[index : index + 4]`` are below `value`, plus how many are not above."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wanted = _splat(builder, args[2], 4)
+        address = _address(context, builder, array, args[0], args[1], 4)
+        items = builder.load(builder.bitcast(address, wanted.type.as_pointer()), align=8)
+        masks = (builder.fcmp_ordered(test, items, wanted) for test in ("<", "<="))
+        words = (builder.zext(builder.bitcast(mask, ir.IntType(4)), _I64) for mask in masks)
+        return builder.add(*map(builder.ctpop, words))
+
+    return types.int64(array, types.int64, types.float64), generate
+
+
+@intrinsic
+def add_4(typing: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Add four floats to ``array[index : index + 4]`` in one store."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        amounts = ir.VectorType(ir.DoubleType(), 4)(None)
+        for position, amount in enumerate(args[2:]):
+            amounts = builder.insert_element(amounts, amount, _I32(position))
+        address = _address(context, builder, array, args[0], args[1], 4)
+        target = builder.bitcast(address, amounts.type.as_pointer())
+        builder.store(builder.fadd(builder.load(target, align=8), amounts), target, align=8)
+
+    return types.void(array, types.int64, *[types.float64] * 4), generate

@@ -7,7 +7,7 @@ few anchors whatever their distribution. Anchors end in `PADDING` NaNs, which co
 from typing import TypeAlias
 
 from .._typing import Array
-from .intrinsics import float_bits, prefetch
+from .intrinsics import float_bits, prefetch, slot_among_4
 from .jit import f64, i64, inline, kernel, u64
 
 # The lowest key, the highest, and the left and right shifts that turn a key into a position.
@@ -15,7 +15,6 @@ Grid: TypeAlias = tuple[int, int, int, int]
 
 BUCKETS_PER_ANCHOR = 2
 PADDING = 4
-_TILE = 256
 _FRACTION_BITS = 24
 
 
@@ -41,8 +40,9 @@ def _bucket(position: int, cells: Array) -> int:
 
 
 @kernel
-def build_index(anchors: Array, cell_bits: int, cells: Array, buckets: Array) -> Grid:
+def build_index(index: tuple[Array, ...], cell_bits: int) -> Grid:
     """Fill the zeroed tables with the first bucket of each cell and first anchor of each bucket."""
+    anchors, cells, buckets = index
     n = len(anchors) - PADDING
     # A stray anchor, such as an exact zero, must not stretch the cells of all the others.
     strays = min(n >> 4, 2)
@@ -76,26 +76,29 @@ def _gallop(anchors: Array, below: int, value: float) -> int:
 
 
 @kernel
-def locate(
-    values: Array, anchors: Array, grid: Grid, cells: Array, buckets: Array, slots: Array
-) -> None:
+def locate(values: Array, index: tuple[Array, ...], grid: Grid, tile: Array, slots: Array) -> None:
     """Write twice the number of anchors under each value, plus one if it equals the next."""
-    for start in range(0, len(values), _TILE):
-        own, out = values[start : start + _TILE], slots[start : start + _TILE]
-        # Three short loops keep more cache misses in flight than one long one.
+    anchors, cells, buckets = index
+    for start in range(0, len(values), len(tile)):
+        own, out = values[start : start + len(tile)], slots[start : start + len(tile)]
+        # The first loop vectorises. The others keep more cache misses in flight than one would.
         for i in range(len(own)):
-            out[i] = _bucket(_position(own[i], grid), cells)
-            prefetch(buckets, out[i])
+            tile[i] = _position(own[i], grid)
         for i in range(len(own)):
-            out[i] = buckets[out[i]]
-            prefetch(anchors, out[i])
+            bucket = _bucket(tile[i], cells)
+            tile[i] = bucket
+            prefetch(buckets, bucket)
         for i in range(len(own)):
-            value, at = f64(own[i]), u64(out[i])
-            under = u64(anchors[at] < value) + u64(anchors[at + u64(1)] < value)
-            under += at + u64(anchors[at + u64(2)] < value)
-            if anchors[under] < value:
-                under = u64(_gallop(anchors, i64(under), value))
-            out[i] = under + under + u64(anchors[under] == value)
+            first = buckets[tile[i]]
+            out[i] = first
+            prefetch(anchors, first + 1)
+        for i in range(len(own)):
+            value, first = f64(own[i]), i64(out[i])
+            slot = slot_among_4(anchors, first, value)
+            if slot == 8:
+                first = _gallop(anchors, first + 3, value)
+                slot = i64(anchors[first] == value)
+            out[i] = 2 * first + slot
 
 
 @kernel

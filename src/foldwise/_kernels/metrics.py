@@ -4,15 +4,22 @@ Class codes may be the user's own integers, taken on trust so as to read them on
 kernels return False when they meet a code, or a probability, that is out of range.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from .._typing import Array
 from .counting import lane
+from .intrinsics import add_4, bits_float, float_bits, prefetch
 from .jit import f64, i64, inline, kernel, u64
+
+Columns: TypeAlias = tuple[Array, Array, Array]
 
 SQUARED, ABSOLUTE, RELATIVE, LARGEST = range(4)
 _EPSILON = 2.0**-52
 _NEAR_UNDERFLOW = 1e-280
+_ONE, _ROOT_OF_HALF = np.array([1.0, 0.5**0.5]).view(np.int64).tolist()
+_LOG_2 = float(np.log(2))
 
 
 @inline
@@ -22,17 +29,44 @@ def _weight(weights: Array | None, i: int) -> float:
     return weights[i]
 
 
+@inline
+def _log(x: float) -> float:
+    """The logarithm of a positive, normal float, to about an ulp, in steps that vectorise."""
+    shifted = float_bits(x) + (_ONE - _ROOT_OF_HALF)
+    mantissa = bits_float((shifted & ((1 << 52) - 1)) + _ROOT_OF_HALF)
+    # log m = 2 atanh s, and s is at most 0.172 for m between the roots of a half and of two.
+    s = (mantissa - 1.0) / (mantissa + 1.0)
+    z = s * s
+    z2 = z * z
+    low = (1 / 3 + z * (1 / 5)) + z2 * (1 / 7 + z * (1 / 9))
+    high = (1 / 11 + z * (1 / 13)) + z2 * ((1 / 15 + z * (1 / 17)) + z2 * (1 / 19))
+    exponent = f64(np.int32(np.int32(u64(shifted) >> u64(52)) - 1023))
+    return exponent * _LOG_2 + 2.0 * (s + s * z * (low + z2 * z2 * high))
+
+
 @kernel
-def count_confusion(
-    folds: Array,
-    truth: Array,
-    predicted: Array,
-    weights: Array | None,
-    n_classes: int,
-    lane_bits: int,
-    sums: Array,
+def clipped_logs(clip: float, chances: Array) -> None:
+    for i in range(len(chances)):
+        chances[i] = _log(min(max(chances[i], clip), 1.0 - clip))
+
+
+@kernel
+def logs_of_one_plus(values: Array, out: Array) -> bool:
+    valid = True
+    for i in range(len(values)):
+        value = f64(values[i])
+        total = 1.0 + value
+        valid &= (total > 0.0) & (total < np.inf)
+        # The second term restores what rounding the sum lost.
+        out[i] = _log(total) + (value - (total - 1.0)) / total
+    return valid
+
+
+@inline
+def _count_confusion(
+    columns: Columns, weights: Array | None, n_classes: int, lane_bits: int, sums: Array
 ) -> bool:
-    size = u64(n_classes)
+    (folds, truth, predicted), size = columns, u64(n_classes)
     for i in range(len(folds)):
         true, guess = u64(truth[i]), u64(predicted[i])
         if true >= size or guess >= size:
@@ -43,44 +77,55 @@ def count_confusion(
     return True
 
 
-@inline
-def _own_chance(label: int, positive: int, chance: float) -> float:
-    """`chance` for a positive row and its complement for the other, without a branch."""
-    return abs(f64(np.int32(label) ^ np.int32(positive)) - chance)
-
-
 @kernel
-def own_binary_chances(truth: Array, positive: int, chances: Array, out: Array) -> bool:
+def count_confusion(
+    columns: Columns, weights: Array | None, n_classes: int, lane_bits: int, sums: Array
+) -> bool:
+    """`columns` are the folds, the truth and the predictions."""
+    if n_classes == 2 and lane_bits == 2:
+        # Constants turn the commonest case's multiplications into addressing modes.
+        return _count_confusion(columns, weights, 2, 2, sums)
+    return _count_confusion(columns, weights, n_classes, lane_bits, sums)
+
+
+@inline
+def _own_binary_chances(
+    truth: Array, positive: int, chances: Array, clip: float, out: Array
+) -> bool:
     valid = True
     for i in range(len(truth)):
-        chance = f64(chances[i])
-        valid &= (chance >= 0.0) & (chance <= 1.0)
-        out[i] = _own_chance(truth[i], positive, chance)
+        chance, label = f64(chances[i]), u64(truth[i])
+        valid &= (chance >= 0.0) & (chance <= 1.0) & (label <= u64(1))
+        out[i] = min(max(chance if label == u64(positive) else 1.0 - chance, clip), 1.0 - clip)
     return valid
 
 
 @kernel
+def own_binary_chances(truth: Array, positive: int, chances: Array, out: Array) -> bool:
+    """The chance that each row was given of its own class."""
+    return _own_binary_chances(truth, positive, chances, 0.0, out)
+
+
+@kernel
 def multiply_likelihoods(
-    folds: Array,
-    truth: Array,
-    positive: int,
-    chances: Array,
-    clip: float,
-    lane_bits: int,
-    products: Array,
-    logs: Array,
+    columns: Columns, positive: int, clip: float, lane_bits: int, work: Columns
 ) -> bool:
     """Multiply the chance of each row's own class into its fold, taking a logarithm only rarely."""
-    for i in range(len(folds)):
-        chance, label = f64(chances[i]), u64(truth[i])
-        if label > u64(1) or not 0.0 <= chance <= 1.0:
+    (folds, truth, chances), (products, logs, tile) = columns, work
+    for start in range(0, len(folds), len(tile)):
+        stop = min(start + len(tile), len(folds))
+        if not _own_binary_chances(truth[start:stop], positive, chances[start:stop], clip, tile):
             return False
-        own = _own_chance(label, positive, chance)
-        cell = lane(folds[i], i, lane_bits)
-        product = products[cell] * min(max(own, clip), 1.0 - clip)
-        if product < _NEAR_UNDERFLOW:
-            logs[cell], product = logs[cell] + np.log(product), 1.0
-        products[cell] = product
+        own = folds[start:stop]
+        for i in range(len(own)):
+            # Memory would idle through this loop, so it fetches the next tile's rows.
+            prefetch(truth, stop + i)
+            prefetch(chances, stop + i)
+            cell = lane(own[i], i, lane_bits)
+            product = products[cell] * tile[i]
+            if product < _NEAR_UNDERFLOW:
+                logs[cell], product = logs[cell] + _log(product), 1.0
+            products[cell] = product
     return True
 
 
@@ -124,16 +169,14 @@ def among_top(truth: Array, scores: Array, k: int, out: Array) -> bool:
 @kernel
 def sum_errors(
     kind: int,
-    folds: Array,
-    truth: Array,
-    predicted: Array,
+    columns: Columns,
     weights: Array | None,
     width: int | None,
     lane_bits: int,
     sums: Array,
 ) -> None:
     """Add up one kind of error by fold and output. Rows are flat, `width` (or one) items each."""
-    m = 1 if width is None else width
+    (folds, truth, predicted), m = columns, 1 if width is None else width
     for i in range(len(folds)):
         for j in range(m):
             true = f64(truth[u64(i * m + j)])
@@ -161,41 +204,31 @@ def absolute_differences(truth: Array, predicted: Array, out: Array) -> bool:
 
 
 @kernel
-def shifted_ratios(truth: Array, predicted: Array, out: Array) -> bool:
-    valid = True
-    for i in range(len(truth)):
-        above, below = 1.0 + f64(truth[i]), 1.0 + f64(predicted[i])
-        valid &= (above > 0.0) & (above < np.inf) & (below > 0.0) & (below < np.inf)
-        out[i] = above / below
-    return valid
-
-
-@kernel
 def sum_moments(
-    folds: Array,
-    values: Array,
-    minus: Array | None,
+    columns: Columns,
     weights: Array | None,
     width: int | None,
     settled: bool,
+    lane_bits: int,
     sums: Array,
 ) -> None:
-    """Add up weight, deviation and squared deviation from a pivot, which is ``sums[:, 3]``.
+    """Add up deviations from a pivot, and their squares, for the truth and for the error.
 
-    Unless `settled`, a cell's pivot is its first value that has weight.
+    A cell's eight sums are those two pairs, the pair of pivots, the weight, and padding. Unless
+    `settled`, the pivots are the cell's first values that have weight.
     """
-    m = 1 if width is None else width
+    (folds, truth, predicted), m = columns, 1 if width is None else width
     for i in range(len(folds)):
         weight = _weight(weights, i)
         for j in range(m):
-            at, cell = u64(i * m + j), u64(4 * (i64(folds[i]) * m + j))
-            value = f64(values[at]) if minus is None else f64(values[at]) - f64(minus[at])
-            if sums[cell] == 0.0 and not settled:
-                sums[cell + u64(3)] = value
-            deviation = value - sums[cell + u64(3)]
-            sums[cell] += weight
-            sums[cell + u64(1)] += deviation * weight
-            sums[cell + u64(2)] += deviation * weight * deviation
+            at = lane(i64(folds[i]) * m + j, i, lane_bits) * u64(8)
+            true = f64(truth[u64(i * m + j)])
+            pair = (true, true - f64(predicted[u64(i * m + j)]))
+            if float_bits(sums[at + u64(6)]) == 0 and not settled:
+                sums[at + u64(4)], sums[at + u64(5)] = pair
+            a, b = pair[0] - sums[at + u64(4)], pair[1] - sums[at + u64(5)]
+            add_4(sums, at, a * weight, b * weight, a * weight * a, b * weight * b)
+            sums[at + u64(6)] += weight
 
 
 @kernel

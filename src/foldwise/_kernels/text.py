@@ -1,8 +1,11 @@
-"""Loops over strings, held as stretches of one byte array."""
+"""Loops over strings, held as stretches of one array of eight bytes or more."""
 
 from .._typing import Array
-from .intrinsics import load_8
-from .jit import i64, kernel, u64
+from .hashing import mix
+from .intrinsics import load_8, multiply_high
+from .jit import i64, inline, kernel, u64
+
+_ODD = u64(0x9E3779B97F4A7C15)
 
 
 @kernel
@@ -30,6 +33,28 @@ def encode_utf8(points: Array, lengths: Array, data: Array, offsets: Array) -> N
         offsets[i + 1] = filled
 
 
+@inline
+def _word(data: Array, at: int, end: int) -> int:
+    """Up to eight bytes, and at least one, from `at` on, without reading past the array."""
+    start = min(at, len(data) - 8)
+    word = load_8(data, start) >> u64(8 * (at - start) & 63)
+    return word << u64(8 * max(8 - (end - at), 0) & 63)
+
+
+@kernel
+def fingerprint(text: tuple[Array, ...], seed: int, out: Array) -> None:
+    """A hash that is quicker on short strings than XXH64, and never leaves the process."""
+    data, starts, ends = text
+    key = mix(seed)
+    for i in range(len(starts)):
+        at, end = starts[i], ends[i]
+        state = key * u64(2 * (end - at) + 1)
+        while at < end:
+            state ^= _word(data, at, end)
+            state, at = state * _ODD ^ multiply_high(state, _ODD), at + 8
+        out[i] = state
+
+
 @kernel
 def all_equal(text: tuple[Array, ...], codes: Array, models: tuple[Array, ...]) -> bool:
     """Say whether each string is the model that its code points to."""
@@ -37,15 +62,14 @@ def all_equal(text: tuple[Array, ...], codes: Array, models: tuple[Array, ...]) 
     model_data, model_starts, model_ends = models
     difference = u64(0)
     for i in range(len(codes)):
-        at, model_at, length = starts[i], model_starts[codes[i]], ends[i] - starts[i]
-        if length != model_ends[codes[i]] - model_at:
+        at, end, model_at = starts[i], ends[i], model_starts[codes[i]]
+        model_end = model_ends[codes[i]]
+        if end - at != model_end - model_at:
             return False
-        for j in range(0, length if length >= 8 else 0, 8):
-            offset = min(j, length - 8)
-            difference |= load_8(data, at + offset) ^ load_8(model_data, model_at + offset)
-        for j in range(length if length < 8 else 0):
-            difference |= u64(data[u64(at + j)] ^ model_data[u64(model_at + j)])
-    return difference == 0  # type: ignore[no-any-return]
+        while at < end:
+            difference |= _word(data, at, end) ^ _word(model_data, model_at, model_end)
+            at, model_at = at + 8, model_at + 8
+    return difference == 0
 
 
 @kernel

@@ -1,6 +1,8 @@
 """The work of one fold, wherever joblib runs it."""
 
+import functools
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +11,10 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from .._algorithms.cutting import cut
+from .._algorithms.cutting import cut, cut_values
 from .._columns import length
 from .._columns.codes import unsigned
-from .._columns.taking import take
+from .._columns.taking import is_plain_array, take_each
 from .._typing import Array
 from ..folds import Folds
 from ..scoring._classes import positions
@@ -124,26 +126,26 @@ def _fit(
     fold: int,
     plan: Plan,
 ) -> Fitted:
-    train, test = cut(unsigned(np.asarray(ids)), fold)
-    model, X_train, X_test, y_train = (
-        clone(estimator),
-        take(X, train),
-        take(X, test),
-        take(y, train),
-    )
+    rows, model = unsigned(np.asarray(ids)), clone(estimator)
+    indices = functools.cache(lambda: cut(rows, fold))
+
+    def sides(data: Any) -> Sequence[Any]:
+        if is_plain_array(data):
+            return cut_values(rows, fold, np.asarray(data))
+        return (None, None) if data is None else take_each(data, indices())
+
+    (X_train, X_test), y_train = sides(X), sides(y)[0]
     if hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise:
-        if X.shape != (len(ids), len(ids)):
+        if (shape := getattr(X, "shape", None)) != (len(ids), len(ids)):
             raise ValueError(
-                f"A precomputed kernel or distance matrix must be square, not {X.shape}."
+                f"A precomputed kernel or distance matrix must be square, not {shape}."
             )
-        X_train, X_test = (getattr(own, "iloc", own)[:, train] for own in (X_train, X_test))
+        X_train, X_test = (getattr(own, "iloc", own)[:, indices()[0]] for own in (X_train, X_test))
     own = {
-        name: take(value, train) if _per_row(value, len(ids)) else value
+        name: sides(value)[0] if _per_row(value, len(ids)) else value
         for name, value in params.items()
     }
-    weights = take(weights, train) if plan.score_training else None
-    n_train = len(train)
-    del train, test
+    indices.cache_clear()
     started = time.perf_counter()
     model.fit(X_train, y_train, **own)
     fitted = time.perf_counter()
@@ -155,7 +157,8 @@ def _fit(
         model if plan.keep_estimator else None,
     )
     if plan.score_training:
-        one_fold = Folds(np.zeros(n_train, np.uint8))
+        one_fold = Folds(np.zeros(length(X_train, "X"), np.uint8))
+        weights = sides(weights)[0]
         result.train_scores = dict(
             score(one_fold, y_train, _respond(model, X_train, plan), weights, plan)
         )

@@ -143,7 +143,7 @@ def _in_row_order(pieces: Sequence[Any], rows: Buckets) -> Any:
             raise ValueError(
                 f"Fold {fold} has {rows.counts[fold]} rows, but {len(pieces[fold])} predictions."
             )
-        result[rows.gather(fold)] = pieces[fold]
+        result[rows.gather(fold).astype(np.intp)] = pieces[fold]
 
     run(place, range(len(pieces)), threaded=n > 1 << 18)
     return result

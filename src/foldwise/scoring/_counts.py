@@ -86,13 +86,9 @@ def _matrices(job: Job, weighted: bool) -> Array:
         def of_block(block: slice) -> Array:
             bits = lane_bits(n_cells, block.stop - block.start)
             sums = np.zeros(n_cells << bits, np.float64 if weighted else np.int64)
-            columns = (
-                inputs.folds[block],
-                truth[block],
-                predicted[block],
-                inputs.weights_in(block) if weighted else None,
-            )
-            if not metrics.count_confusion(*columns, len(classes), bits, sums):
+            columns = (inputs.folds[block], truth[block], predicted[block])
+            weights = inputs.weights_in(block) if weighted else None
+            if not metrics.count_confusion(columns, weights, len(classes), bits, sums):
                 raise WrongGuessError
             return add_lanes(sums, bits)
 

@@ -19,8 +19,9 @@ from .._typing import Array, Rows
 from ._counts import Counts, counts
 from ._job import Inputs, Job, predicted_classes, scored_classes
 from ._means import Summer, means
+from ._moments import ERROR, TRUTH, spreads
 from ._ranks import binary_ranking
-from ._regression import moments, squared_errors, targets
+from ._regression import squared_errors, targets
 
 _MOST_CLASSES = 1000
 _STEP = 1e-5
@@ -87,9 +88,13 @@ def of_mean(
 
 
 def of_r2(job: Job, inputs: Inputs) -> Influence:
-    errors, spread = job.once(means, squared_errors).sums, job.once(moments, False)
-    summer, truth = squared_errors(job), targets(inputs)[0]
-    tables = (spread.pivot, spread.offset, errors / spread.squares, spread.squares)
+    state, summer, truth = job.once(spreads), squared_errors(job), targets(inputs)[0]
+    whole, centre = state.of(TRUTH), (state.moments.pivot, state.moments.offset)
+    tables = (
+        *(own[:, :, 0, TRUTH] for own in centre),
+        state.of(ERROR, centred=False) / whole,
+        whole,
+    )
 
     def read(block: slice) -> Array:
         pivot, offset, ratio, squares = (
@@ -98,7 +103,7 @@ def of_r2(job: Job, inputs: Inputs) -> Influence:
         deviations = truth[block].reshape(pivot.shape) - pivot - offset
         return ((ratio * deviations**2 - _row_losses(summer, inputs, block)) / squares).mean(axis=1)  # type: ignore[no-any-return]
 
-    varied = job.folds.sizes * (spread.squares > 0).all(axis=1)
+    varied = job.folds.sizes * (whole > 0).all(axis=1)
     return Influence(Lazy(inputs.n, read), [Events("rows of a varying target", varied)])
 
 

@@ -66,6 +66,14 @@ class Inputs:
     def weights_in(self, block: slice) -> Array | None:
         return None if self.weights is None else self.weights[block]
 
+    def check_weights(self, least: float, totals: Array) -> None:
+        """Given the least weight of a block and its sums, refuse any bad weight."""
+        if not (least >= 0 and np.isfinite(totals).all()):
+            weights = self.numbers("sample_weight")
+            weights.refuse_non_finite()
+            remedy = "Weights stand for numbers of repeats, so make them zero or more."
+            refuse_rows(weights.name, weights, lambda w: w < 0, "negative value", remedy)
+
 
 class Job:
     """A table of columns by role, and the states computed from it so far.
@@ -198,7 +206,7 @@ class Mass:
 
 
 def mass(job: Job) -> Mass:
-    """Every weighted metric starts here, which is where the weights are checked."""
+    """Weighted metrics start here, which is where the weights are checked."""
     if not job.weighted:
         return Mass(job.folds.sizes.astype(np.float64))
 
@@ -211,10 +219,7 @@ def mass(job: Job) -> Mass:
         def of_block(block: slice) -> Mass:
             own = weights[block]
             least, totals = own.min(), count_block(inputs.folds[block], inputs.k, amounts=own)
-            if not (least >= 0 and np.isfinite(totals).all()):
-                weights.refuse_non_finite()
-                remedy = "Weights stand for numbers of repeats, so make them zero or more."
-                refuse_rows(weights.name, weights, lambda w: w < 0, "negative value", remedy)
+            inputs.check_weights(least, totals)
             return Mass(totals, least == 0)
 
         return reduce(of_block, slices(inputs.n, inputs.k), merge)

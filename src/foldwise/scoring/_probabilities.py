@@ -54,14 +54,13 @@ def log_loss(job: Job) -> Summer:
         else:
             own = _own_chances(inputs, block, classes, positive)
             if inputs.weights is not None:
-                logs = np.log(own.clip(clip, 1 - clip, out=own), out=own)
-                return -add_up(logs, inputs, block, keys, n_keys)
+                metrics.clipped_logs(clip, own)
+                return -add_up(own, inputs, block, keys, n_keys)
             truth, column = clean(np.ones(len(own), np.uint8)), clean(own)
         bits = lane_bits(n_keys, len(keys))
         products, logs = np.ones(n_keys << bits), np.zeros(n_keys << bits)
-        if not metrics.multiply_likelihoods(
-            keys, truth, positive, column, clip, bits, products, logs
-        ):
+        work = (products, logs, np.empty(256))
+        if not metrics.multiply_likelihoods((keys, truth, column), positive, clip, bits, work):
             _refuse_improbable(chances)
             raise WrongGuessError
         return add_lanes(0.0 - logs - np.log(products), bits)[:, None]

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._typing import Array
 from . import _classification as by_class
-from . import _counts, _custom, _influence, _means, _probabilities, _ranks, _regression
+from . import _counts, _custom, _influence, _means, _moments, _probabilities, _ranks, _regression
 from ._job import Inputs, Job
 
 
@@ -97,12 +97,12 @@ METRICS: dict[str, Metric] = {
     ),
     "max_error": Metric((_regression.largest_errors,), lambda state: state.errors, is_loss=True),
     "r2": Metric(
-        (_regression.residuals,),
-        _regression.share_explained,
+        (_moments.spreads,),
+        _moments.r2,
         influence=_influence.of_r2,
         bounds=(-np.inf, 1),
     ),
-    "explained_variance": Metric((_regression.centred_residuals,), _regression.share_explained),
+    "explained_variance": Metric((_moments.spreads,), _moments.explained_variance),
 }
 METRICS |= {
     f"neg_{name}": replace(metric, negated=True)
