@@ -13,6 +13,7 @@ from .._kernels import counting, rows
 from .._typing import Array, Rows, Split
 
 TRAIN, TEST, UNUSED = 0, 1, 2
+_FEW_ROWS = 1 << 19
 
 
 def _share_out(
@@ -35,12 +36,18 @@ def _share_out(
 
     # Neighbours share huge pages, so threads work from distant blocks and fault in their own.
     half = (len(blocks) + 1) // 2
-    run(write_block, [i // 2 + i % 2 * half for i in range(len(blocks))], threaded=n > 1 << 19)
+    run(write_block, [i // 2 + i % 2 * half for i in range(len(blocks))], threaded=n > _FEW_ROWS)
     return others, equal
 
 
 def cut(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bool = True) -> Split:
     """The rows whose id is not `value` (none, without `rest`), and those whose id is."""
+    if (n := len(ids)) <= _FEW_ROWS:
+        own = ids[0:n]
+        count = counting.count_equal(own, value)
+        others, equal = np.empty(n - count if rest else 0, dtype), np.empty(count, dtype)
+        rows.cut(own, value, 0, equal, others if rest else None)
+        return others, equal
     return _share_out(
         ids,
         value,

@@ -95,10 +95,11 @@ def _histogram(table: Table, read: Reader, k: int, locator: Locator) -> Array:
 
 def sample(table: Table, read: Callable[[Part], Rows], size: int) -> Array:
     """About `size` values, from runs of rows spread over the table."""
+    n = table.n
 
     def of_part(part: Part) -> Array:
-        values, n_runs = read(part), max(1, 64 * part.n // table.n)
-        step, width = max(1, part.n // n_runs), max(1, size * part.n // table.n // n_runs)
+        values, n_runs = read(part), max(1, 64 * part.n // n)
+        step, width = max(1, part.n // n_runs), max(1, size * part.n // n // n_runs)
         # A derived column costs as much to read thinly as to read whole.
         stride = max(1, min(step // width, 16))
         runs = (

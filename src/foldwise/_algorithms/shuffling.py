@@ -14,6 +14,9 @@ from .._kernels import shuffling
 from .._typing import Array, Seed
 
 
+_FEW_ITEMS = 12_000
+
+
 def random_state(seed: Seed) -> np.random.RandomState:
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
@@ -38,14 +41,13 @@ def _words(rng: np.random.RandomState, count: int) -> Array:
 
 def shuffle(items: Array, rng: np.random.RandomState, sizes: Array | None = None) -> None:
     """Shuffle `items` in place, or each of its consecutive stretches of the given sizes in turn."""
-    sizes = np.array([len(items)]) if sizes is None else sizes
-    bounds = np.concatenate([[0], sizes.cumsum()])
+    bounds = np.array([0, len(items)]) if sizes is None else np.append(0, sizes.cumsum())
     # NumPy is quicker to start, and past 32 bits it draws in another way.
-    if len(items) + 150 * len(sizes) < 16_000 or sizes.max() > 1 << 32:
+    if len(items) + 100 * len(bounds) < _FEW_ITEMS or np.diff(bounds).max() > 1 << 32:
         for start, stop in itertools.pairwise(bounds.tolist()):
             rng.shuffle(items[start:stop])
         return
-    undrawn = int(bounds[-1]) - int(np.count_nonzero(sizes))
+    undrawn = int(bounds[-1]) - int(np.count_nonzero(np.diff(bounds)))
     batch = min(max(undrawn // 16, 1 << 17), 1 << 20)
     drawing, swapping = np.array([-1, 0]), np.array([-1, 0])
 
@@ -63,7 +65,7 @@ def shuffle(items: Array, rng: np.random.RandomState, sizes: Array | None = None
 
 def row_dtype(n: int) -> type[np.integer[Any]]:
     """Four-byte row numbers, where they suffice, halve the cache misses of a shuffle."""
-    return np.uint32 if n <= 1 << 32 else np.int64
+    return np.uint32 if _FEW_ITEMS <= n <= 1 << 32 else np.int64
 
 
 def row_numbers(n: int) -> Lazy:
@@ -71,6 +73,8 @@ def row_numbers(n: int) -> Lazy:
 
 
 def permutation(n: int, rng: np.random.RandomState) -> Array:
+    if n < _FEW_ITEMS:
+        return rng.permutation(n)
     rows = materialise(row_numbers(n), row_dtype(n))
     shuffle(rows, rng)
     return rows

@@ -1,10 +1,11 @@
 """Runs functions over blocks of rows: inline, on threads, on Dask."""
 
 from .rows import Lazy, clean, is_mapped, materialise, slices
-from .table import Part, Table, is_lazy
+from .table import BadRowsError, Part, Table, is_lazy
 from .threads import reduce, run
 
 __all__ = [
+    "BadRowsError",
     "Lazy",
     "Part",
     "Table",

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._messages import counted
 from .._typing import Array
 
 Result = TypeVar("Result")
@@ -14,6 +15,24 @@ Result = TypeVar("Result")
 
 def is_lazy(data: Any) -> bool:
     return hasattr(type(data), "__dask_graph__")
+
+
+class BadRowsError(ValueError):
+    """Its arguments are a column's name, a count, a noun, the first such row and a remedy."""
+
+    def __str__(self) -> str:
+        name, count, what, first, remedy = self.args
+        return f"{name} has {counted(count, what)}, the first at row {first}. {remedy}"
+
+    def moved(self, start: int) -> "BadRowsError":
+        name, count, what, first, remedy = self.args
+        return BadRowsError(name, count, what, start + first, remedy)
+
+    def merge(self, later: object) -> "BadRowsError":
+        name, count, what, first, remedy = self.args
+        if isinstance(later, BadRowsError) and later.args[0:3:2] == (name, what):
+            count += later.args[1]
+        return BadRowsError(name, count, what, first, remedy)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from .codes import Codes, code_dtype, count, count_block, pairs
 from .containers import columns_of, length, unwrap
-from .encoding import combine, encode, unite
+from .encoding import combine, encode, encode_columns, unite
 from .errors import refuse_rows
 from .numbers import Numbers
 from .tables import Tally, changed, codes_in, open_table, require_whole, tally
@@ -19,6 +19,7 @@ __all__ = [
     "count",
     "count_block",
     "encode",
+    "encode_columns",
     "length",
     "open_table",
     "pairs",

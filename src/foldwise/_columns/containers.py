@@ -7,10 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._blocks import is_lazy
 from .._typing import Array
 from .codes import Codes
 from .errors import refuse_rows
-from .text import Text, expose_arrow, expose_fixed_width, expose_polars
+from .text import FEW_STRINGS, Text, expose_arrow, expose_fixed_width, expose_polars
 
 
 @dataclass
@@ -69,6 +70,10 @@ def columns_of(data: Any, name: str) -> list[Any] | None:
 
 def as_array(data: Any, name: str) -> Array:
     """Convert without losing a mask, rounding a large integer or turning a number into text."""
+    if is_lazy(data):
+        raise ValueError(
+            f"{name} is a Dask collection, which would be gathered. compute() it first."
+        )
     if is_a(data, "scipy.sparse", "sparray", "spmatrix"):
         raise TypeError(f"{name} cannot be a sparse matrix here. Pass a dense column.")
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
@@ -135,6 +140,8 @@ def _from_polars(series: Any, name: str) -> Column:
     if series.dtype == polars.String:
         return Text(series, expose_polars)
     if series.dtype in (polars.Categorical, polars.Enum):
+        if len(series) <= FEW_STRINGS:
+            return Text(series.cast(polars.String), expose_polars)
         keys = series.to_physical().to_numpy()
         return Keyed(keys, lambda used: series.gather(used.first_rows).cast(polars.String))
     # NumPy has no such integers, and would round them to floats.

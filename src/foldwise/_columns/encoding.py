@@ -12,14 +12,11 @@ from .._blocks import Lazy, clean, is_mapped, materialise, run, slices
 from .._kernels import text as text_kernels
 from .._typing import Array, Rows
 from .codes import Codes, pairs
-from .containers import Keyed, as_array, unwrap
+from .containers import Keyed, as_array, columns_of, unwrap
 from .errors import refuse_non_finite, refuse_rows
 from .integers import encode_integers, encode_words
 from .objects import encode_objects
-from .text import Strings, Text, expose_objects, fingerprints, sort_order
-
-# Up to here, a dictionary of Python strings is done before the kernels have been set up.
-_FEW_STRINGS = 2048
+from .text import FEW_STRINGS, Strings, Text, expose_objects, fingerprints, sort_order
 
 
 def blockwise(values: Array, dtype: Any = None) -> Rows:
@@ -42,7 +39,7 @@ def encode(data: Any, name: str) -> Codes:
     if isinstance(column, Keyed):
         return _encode_keyed(column, name)
     if isinstance(column, Text):
-        few = len(column) <= _FEW_STRINGS
+        few = len(column) <= FEW_STRINGS
         return encode_objects(column.to_numpy(), name) if few else _encode_text(column)
     match column.dtype.kind:
         case "i" | "u":
@@ -69,7 +66,7 @@ def encode(data: Any, name: str) -> Codes:
 
 
 def _encode_boxed(objects: Array, name: str) -> Codes:
-    if isinstance(objects[0], str | bytes) and len(objects) > _FEW_STRINGS:
+    if isinstance(objects[0], str | bytes) and len(objects) > FEW_STRINGS:
         with contextlib.suppress(TypeError):
             return _encode_text(Text(objects, expose_objects))
     if objects.dtype == object and isinstance(objects[0], numbers.Real):
@@ -125,6 +122,11 @@ def unite(columns: Sequence[Array], name: str) -> tuple[Array, list[Array]]:
     codes = encode(np.concatenate(present, dtype=None if exact else object), name)
     ends = np.cumsum([len(values) for values in columns])
     return codes.values, np.split(codes[:].astype(np.intp), ends[:-1])
+
+
+def encode_columns(data: Any, name: str) -> list[Codes]:
+    """Encode one column, or each column of a frame or a two-dimensional array."""
+    return [encode(column, name) for column in columns_of(data, name) or [data]]
 
 
 def combine(columns: Sequence[Codes]) -> Codes:

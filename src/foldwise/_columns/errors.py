@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._blocks import run, slices
-from .._messages import counted
+from .._blocks import BadRowsError, run, slices
 from .._typing import Array, Rows
 
 FILL_OR_DROP = "Fill them in, or drop those rows from every input."
@@ -27,8 +26,7 @@ def refuse_rows(
 
     found = [result for result in run(search, slices(len(rows))) if result[0]]
     if found:
-        total = counted(sum(count for count, _ in found), what)
-        raise ValueError(f"{name} has {total}, the first at row {found[0][1]}. {remedy}")
+        raise BadRowsError(name, sum(count for count, _ in found), what, found[0][1], remedy)
 
 
 def refuse_non_finite(name: str, rows: Rows) -> None:

@@ -27,11 +27,12 @@ def open_table(**given: Any) -> Table:
     sizes = {name: length(data, name) for name, data in columns.items() if not is_lazy(data)}
     if len(sizes) == len(columns):
         return Table(_common_length(sizes), columns)
-    from .._blocks import cluster
+    from .._blocks.cluster import ClusterTable
+    from .._blocks.sources import open_sources
 
-    sources = cluster.open_sources({n: data for n, data in columns.items() if n not in sizes})
+    sources = open_sources({n: data for n, data in columns.items() if n not in sizes})
     sizes |= {name: int(source.bounds[-1]) for source in sources for name in source.names}
-    return cluster.ClusterTable(_common_length(sizes), columns, sources)
+    return ClusterTable(_common_length(sizes), columns, sources)
 
 
 def _common_length(sizes: dict[str, int]) -> int:

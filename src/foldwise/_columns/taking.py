@@ -23,6 +23,11 @@ def gather(values: Array, rows: Array, out: Array) -> None:
         items, target = (own.reshape(-1).view(f"u{size}") for own in (values, out))
         width = len(target) // len(rows)
         kernels.gather(clean(items), width if width > 1 else None, rows, target)
+    elif values.ndim == 2 and values.flags.f_contiguous and len(rows) > 8 * _FEW_ROWS:
+        by_column = np.empty(out.shape[::-1], out.dtype)
+        for column, target in zip(values.T, by_column, strict=True):
+            gather(column, rows, target)
+        out[...] = by_column.T
     else:
         out[...] = values[rows.astype(np.intp)]
 
@@ -61,6 +66,8 @@ def take(data: Any, rows: Array) -> Any:
         return data.tocsr()[rows]
     if not hasattr(data, "__getitem__"):
         return take(np.asarray(data), rows)
+    if isinstance(data, list | tuple):
+        return np.fromiter(data, object, len(data))[rows].tolist()
     return data[rows] if hasattr(data, "shape") else list(map(data.__getitem__, rows.tolist()))
 
 

@@ -10,6 +10,8 @@ from .._blocks import clean, run, slices
 from .._kernels import hashing, text
 from .._typing import Array
 
+# Up to here, a dictionary of Python strings is done before the kernels have been set up.
+FEW_STRINGS = 2048
 # The bytes, and where each string starts and ends in them.
 Strings: TypeAlias = tuple[Array, Array, Array]
 

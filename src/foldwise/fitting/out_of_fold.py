@@ -17,7 +17,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._algorithms.buckets import Buckets
 from .._algorithms.shuffling import row_dtype, row_numbers
 from .._blocks import run
-from .._columns import Numbers, columns_of, encode, open_table
+from .._columns import Numbers, encode_columns, open_table
 from .._display import Tabular
 from .._messages import some
 from .._typing import Array
@@ -92,11 +92,7 @@ def _classes(estimator: Any, y: Any) -> list[Array]:
         return []
     if is_regressor(estimator):
         Numbers(y, "y").require_finite()
-    return (
-        [encode(own, "y").values for own in columns_of(y, "y") or [y]]
-        if is_classifier(estimator)
-        else []
-    )
+    return [own.values for own in encode_columns(y, "y")] if is_classifier(estimator) else []
 
 
 def _methods(estimator: Any, classes: list[Array], metrics: Any) -> list[str]:

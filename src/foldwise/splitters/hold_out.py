@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._algorithms import holdout, shuffling
-from .._columns import encode, open_table, require_whole
+from .._columns import combine, encode, encode_columns, open_table, require_whole
 from .._columns.taking import take_each
 from .._messages import counted
 from .._typing import Array, Seed
@@ -133,6 +133,8 @@ def _grouped(
             f"{counted(codes.size, 'group')} cannot fill {len(sizes)} sets and stay whole."
         )
     if stratify is not None:
-        classes = hold_out_strata(stratify, "stratify")
-        require_whole(classes, "stratify", USE_QUANTILES)
+        columns = encode_columns(stratify, "stratify")
+        for column in columns:
+            require_whole(column, "stratify", USE_QUANTILES)
+        classes = combine(columns)
     return holdout.grouped_parts(codes, classes, sizes, rng)

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn import model_selection
 
 from .._algorithms.cutting import TEST, cut, cut_by_code
-from .._blocks import Table
-from .._columns import code_dtype, encode, open_table, refuse_rows, tally
+from .._blocks import Table, clean
+from .._columns import code_dtype, encode, open_table, refuse_rows, tally, unwrap
 from .._columns.tables import fractions_in
 from .._messages import some
 from .._typing import Array, Split
@@ -91,20 +91,27 @@ class PredefinedSplit(Partitioner, model_selection.PredefinedSplit):
     """
 
     def __init__(self, test_fold: Any) -> None:
-        codes = encode(test_fold, "test_fold")
-        if len(fractions := fractions_in(codes.values)):
-            raise ValueError(f"test_fold must hold whole numbers, not {some(fractions, 3)}.")
-        names = codes.values.astype(int)
-        self.test_fold = codes.translate(names)
+        column = unwrap(test_fold, "test_fold")
+        if isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column) <= 1024:
+            self.test_fold = names = column.astype(int)
+        else:
+            codes = encode(test_fold, "test_fold")
+            if len(fractions := fractions_in(codes.values)):
+                raise ValueError(f"test_fold must hold whole numbers, not {some(fractions, 3)}.")
+            names = codes.values.astype(int)
+            self.test_fold = codes.translate(names)
         self.unique_folds = np.unique(names[names != -1])
 
     def _open(self, X: Any, y: Any, groups: Any) -> Table:
         return open_table(test_fold=self.test_fold, X=X, y=y, groups=groups).only("test_fold")
 
     def _splits(self, table: Table) -> Iterator[Split]:
-        codes = encode(self.test_fold, "test_fold").compact()
-        for fold in np.flatnonzero(np.isin(codes.values, self.unique_folds)):
-            yield cut(codes, int(fold))
+        ids, folds = clean(self.test_fold), self.unique_folds
+        if len(ids) > 1 << 16:
+            # Each split reads the column twice, so a long one is worth narrowing first.
+            codes = encode(ids, "test_fold").compact()
+            ids, folds = codes[0 : len(ids)], np.searchsorted(codes.values, folds)
+        return (cut(ids, fold) for fold in folds.tolist())
 
     def _assign(self, table: Table, out: Array | None) -> Folds:
         remedy = "A fold column tests every row. Use split() to keep rows for training alone."

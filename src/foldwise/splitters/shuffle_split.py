@@ -30,7 +30,8 @@ class _HoldOuts(Splitter):
 
 
 def _as_indices(parts: list[Array]) -> Split:
-    return materialise(parts[0], np.intp), materialise(parts[1], np.intp)
+    train, test = (own if own.dtype == np.intp else materialise(own, np.intp) for own in parts)
+    return train, test
 
 
 class ShuffleSplit(_HoldOuts, model_selection.ShuffleSplit):

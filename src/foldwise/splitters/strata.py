@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from .._columns import Codes, columns_of, combine, encode, open_table
+from .._columns import Codes, columns_of, combine, encode_columns, open_table
 from .._columns.taking import take
 from .._messages import counted, some
 from .._typing import Array
@@ -37,21 +37,16 @@ def strata(*columns: Any) -> Array:
     table = open_table(**{f"column {i}": column for i, column in enumerate(columns)})
     refuse_dask(table, "strata()", "Dask itself to join the columns into one, such as a string")
     codes = combine(
-        [
-            encode(column, name)
-            for name, data in table.columns.items()
-            for column in columns_of(data, name) or [data]
-        ]
+        [own for name, data in table.columns.items() for own in encode_columns(data, name)]
     )
     return codes.translate(np.arange(codes.size, dtype=codes.dtype))
 
 
 def hold_out_strata(data: Any, name: str) -> Codes:
     """Encode one column or several, in the order that scikit-learn visits their classes."""
-    columns = columns_of(data, name)
-    if not columns:
-        return encode(data, name)
-    codes = combine([encode(column, name) for column in columns])
+    codes = combine(encode_columns(data, name))
+    if columns_of(data, name) is None:
+        return codes
     # It sorts rows as text. Rows that read alike but differ, which it merges, stay apart here.
     examples = check_array(take(data, codes.first_rows), dtype=None)
     texts = np.array([" ".join(row) for row in examples.astype(str).tolist()])
