@@ -1,5 +1,6 @@
 """Dask collections give what memory gives, however they are cut."""
 
+import contextlib
 import os
 import signal
 
@@ -96,7 +97,7 @@ def test_the_column_joins_its_frame_however_dask_optimises(cv, reads, tmp_path):
     for query in (
         lazy,
         lazy[["row", "fold"]],
-        lazy.partitions[5],
+        lazy.persist().partitions[5],
         lazy[lazy["score"] > 0.5],
         lazy[lazy["fold"] == 1][["row", "fold"]],
     ):
@@ -104,6 +105,24 @@ def test_the_column_joins_its_frame_however_dask_optimises(cv, reads, tmp_path):
         assert len(result) > 0
         assert np.array_equal(result["fold"], expected[result["row"]])
     assert lazy["row"].compute().tolist() == frame["row"].tolist()
+
+
+@pytest.mark.parametrize("files_merge", [False, True])
+@pytest.mark.usefixtures("in_process")
+def test_a_single_partition_is_right_or_refused(files_merge, tmp_path):
+    frame = pd.DataFrame(0, range(100), list("yabc" if files_merge else "y"))
+    dd.from_pandas(frame, 10).to_parquet(tmp_path, write_index=False)
+    lazy = dd.read_parquet(tmp_path)
+    lazy["fold"] = fw.StratifiedKFold(10).assign(y=lazy["y"]).ids
+    assert lazy.head(3)["fold"].tolist() == [0, 0, 0]
+    for number in range(1, 10):
+        # Past the merged partitions, Dask itself finds no such number.
+        with (
+            pytest.raises((ValueError, IndexError), match="persist|out of range")
+            if files_merge
+            else contextlib.nullcontext()
+        ):
+            assert lazy.partitions[number].compute()["fold"].tolist() == [number] * 10
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -178,9 +197,9 @@ def test_nothing_is_gathered_unasked():
         (lambda: fw.fold_scores(folds, y, y[1:], metrics="f1"), "y_pred has 99"),
         (
             lambda: fw.StratifiedKFold().assign(
-                y=da.where(da.arange(100, chunks=30) == 64, np.nan, y)
+                y=da.where(da.arange(100, chunks=30) % 50 == 32, np.nan, y)
             ),
-            "y has 1 missing value, the first at row 64",
+            "y has 2 missing.*first at row 32",
         ),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -197,26 +216,26 @@ def test_input_that_changes_between_reads():
             folds.ids.compute()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="class")
 def client():
+    # Even without a dashboard, the scheduler serves HTTP, by default on every interface.
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            scheduler_kwargs=scheduler,
         ) as cluster,
-        distributed.Client(cluster, set_as_default=False) as own,
+        distributed.Client(cluster) as own,
     ):
         yield own
 
 
 @pytest.fixture
 def on_cluster(client):
-    client.wait_for_workers(2)
-    with client.as_current(), dask.config.set({"scheduler": client}):
-        yield client
+    client.wait_for_workers(2, timeout=120)
 
 
 def assert_as_in_memory(lazy, frame):

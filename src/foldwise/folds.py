@@ -11,7 +11,17 @@ from sklearn.model_selection import BaseCrossValidator
 from ._algorithms.crosstab import Crosstab
 from ._algorithms.cutting import cut
 from ._blocks import Lazy, Part, Table, clean, is_lazy, is_mapped, materialise
-from ._columns import Codes, code_dtype, codes_in, count, encode, open_table, refuse_rows, tally
+from ._columns import (
+    Codes,
+    code_dtype,
+    codes_in,
+    count,
+    encode,
+    open_table,
+    refuse_rows,
+    tally,
+    unwrap,
+)
 from ._columns.codes import unsigned
 from ._columns.encoding import blockwise
 from ._messages import counted, some
@@ -40,7 +50,7 @@ def fold_rows(part: Part, k: int) -> Rows:
     column = part.columns["folds"]
     if isinstance(column, Lazy):
         return column
-    return _in_range(blockwise(unsigned(np.asarray(column))), 0, k)
+    return _in_range(blockwise(unsigned(np.asarray(unwrap(column, "folds")))), 0, k)
 
 
 class Folds(BaseCrossValidator):
@@ -175,7 +185,9 @@ class Folds(BaseCrossValidator):
                 "These folds are a Dask collection, and index arrays would gather it. Add "
                 "folds.ids to your frame and filter on it, or use Folds(folds.ids.compute())."
             )
-        return self._ids if isinstance(self._ids, Lazy) else unsigned(np.asarray(self._ids))
+        if self._borrowed:
+            return fold_rows(Part(0, self._n_rows, {"folds": self._ids}), len(self))
+        return self._ids  # type: ignore[no-any-return]
 
     def _cut(self, rows: Rows, fold: int) -> Split:
         train, test = cut(rows, fold, self.index_dtype)
@@ -223,8 +235,7 @@ class Folds(BaseCrossValidator):
     def _require_whole(self, groups: Any) -> None:
         codes = encode(groups, "groups")
         if codes.size > 1:
-            rows = self._table().map(lambda part: fold_rows(part, len(self)))[0]
-            spread = straddling(Crosstab.of(codes, rows, (codes.size, len(self))))
+            spread = straddling(Crosstab.of(codes, self._rows(), (codes.size, len(self))))
             if len(spread):
                 raise ValueError(
                     f"{counted(len(spread), 'group')} would straddle folds, and so leak from "

@@ -105,7 +105,7 @@ def sample(table: Table, read: Callable[[Part], Rows], size: int) -> Array:
         runs = (
             slice(start, min(start + width * stride, part.n)) for start in range(0, part.n, step)
         )
-        return np.concatenate([values[rows][::stride] for rows in runs])
+        return np.concatenate([values[rows][::stride].copy() for rows in runs])
 
     return np.concatenate(table.map(of_part))
 

@@ -5,7 +5,6 @@ import itertools
 import operator
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import dask
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._typing import Array
+from . import series
 from .sources import Source, first_column, is_frame, require_fixed_order
 from .table import BadRowsError, Part, Result, Table, Writer, is_lazy
 from .threads import inline
@@ -156,19 +156,14 @@ class ClusterTable(Table):
         written = functools.partial(_written, function, dtype)
         if not is_frame(column):
             return table._write_array(written, dtype, summarise, reads=name is not None)
-        totals = []
-        if name is None or summarise is not None:
-            require_fixed_order(column, lead)
-            column = first_column(column)
-            totals = _running_totals(column, lead, summarise)
-        return column.map_partitions(
-            _write_series,
-            dask.delayed(written, traverse=False),
-            lead,
-            *totals,
-            meta=("fold", dtype),
-            align_dataframes=False,
-        )
+        if name is not None and summarise is None:
+            return series.by_value(column, lead, written, dtype)
+        require_fixed_order(column, lead)
+
+        def summary(part: Part) -> Any:
+            return _raised(_summary(summarise, part)) if summarise and part.n else 0
+
+        return series.by_position(first_column(column), lead, written, dtype, summary)
 
     def _write_array(
         self,
@@ -180,49 +175,15 @@ class ClusterTable(Table):
         import dask.array as da
 
         parts, write, chunks = iter(self._parts()), _shared(written), []
-        totals = itertools.accumulate(self.map(summarise) if summarise else itertools.repeat(0), initial=0)
+        totals = itertools.accumulate(
+            self.map(summarise) if summarise else itertools.repeat(0), initial=0
+        )
         for start, stop in itertools.pairwise(self._sources[0].bounds.tolist()):
-            part = next(parts) if reads and stop > start else dask.delayed(Part)(start, stop - start, {})
+            part = (
+                next(parts)
+                if reads and stop > start
+                else dask.delayed(Part)(start, stop - start, {})
+            )
             chunk = write(part, next(totals) if stop > start else 0)
             chunks.append(da.from_delayed(chunk, (stop - start,), dtype))
         return da.concatenate(chunks)
-
-
-@dataclass
-class _Running:
-    """A running total that pandas will carry as one opaque item."""
-
-    rows: int
-    summary: Any
-
-    def __add__(self, other: "_Running") -> "_Running":
-        return _Running(self.rows + other.rows, self.summary + other.summary)
-
-
-def _running_totals(series: Any, name: str, summarise: Callable[[Part], Array] | None) -> list[Any]:
-    """Each partition's own total, and the total up to and including it.
-
-    Dask's optimiser merges a frame's partitions differently for each query. So what precedes a
-    partition cannot be worked out beforehand: it must be a cumulative sum in the same graph.
-    """
-
-    def total(piece: Any) -> Any:
-        part = Part(0, len(piece), {name: piece})
-        summary = _raised(_summary(summarise, part)) if summarise and part.n else 0
-        return sys.modules["pandas"].Series([_Running(part.n, summary)])
-
-    own = series.map_partitions(
-        lambda piece, function: function(piece),
-        dask.delayed(total, traverse=False),
-        meta=(None, object),
-        enforce_metadata=False,
-        align_dataframes=False,
-    )
-    return [own, own.cumsum()]
-
-
-def _write_series(piece: Any, written: Callable[[Part, Any], Array], name: str, *totals: Any) -> Any:
-    """One partition of a series that its source frame will take as a column."""
-    own, upto = [total.iloc[0] for total in totals] or [_Running(0, 0)] * 2
-    part = Part(upto.rows - own.rows, len(piece), {name: piece})
-    return sys.modules["pandas"].Series(written(part, upto.summary - own.summary), piece.index, name="fold")

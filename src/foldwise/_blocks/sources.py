@@ -115,5 +115,3 @@ def open_sources(columns: dict[str, Any]) -> list[Source]:
     for source, lengths in zip(sources, dask.compute(*(s.lengths for s in sources)), strict=True):
         source.lengths = lengths
     return sources
-
-

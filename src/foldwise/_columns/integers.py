@@ -59,7 +59,8 @@ class _WordSet:
 
 def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
     """The distinct words, as sorted values of `dtype`."""
-    sample = np.concatenate([words[block][::64] for block in slices(len(words))[:16]])
+    blocks = slices(len(words))
+    sample = np.concatenate([words[b][::64].copy() for b in blocks[:: 1 + len(blocks) // 17]])
     sample.sort()
     # Two of m draws from d values coincide about m * m / 2d times.
     repeats = np.count_nonzero(sample[1:] == sample[:-1])
