@@ -1,6 +1,7 @@
 """Dask collections give what memory gives, however they are cut."""
 
 import contextlib
+import itertools
 import os
 import signal
 
@@ -61,7 +62,7 @@ def table(seed=0):
 def stored(frame, folder):
     """Parquet files of unknown lengths, with an index that repeats, and some of them empty."""
     cuts = [0, 0, 5, 300, 300, 301, 700, 1000, len(frame), len(frame)]
-    for i, (start, stop) in enumerate(zip(cuts, cuts[1:], strict=False)):
+    for i, (start, stop) in enumerate(itertools.pairwise(cuts)):
         frame[start:stop].to_parquet(folder / f"{i}.parquet", index=False)
     return dd.read_parquet(folder)
 
@@ -118,7 +119,7 @@ def test_a_single_partition_is_right_or_refused(files_merge, tmp_path):
     for number in range(1, 10):
         # Past the merged partitions, Dask itself finds no such number.
         with (
-            pytest.raises((ValueError, IndexError), match="persist|out of range")
+            pytest.raises((ValueError, IndexError), match=r"persist|out of range")
             if files_merge
             else contextlib.nullcontext()
         ):
@@ -130,9 +131,7 @@ def test_a_single_partition_is_right_or_refused(files_merge, tmp_path):
 @pytest.mark.usefixtures("in_process")
 def test_any_chunking_gives_the_same_scores(name, weighted):
     rng = np.random.default_rng(len(name))
-    y, output = draw(
-        name, rng, 900, wide=weighted and "ovr" not in name or name == "roc_auc_ovr", ties=weighted
-    )
+    y, output = draw(name, rng, 900, wide=weighted, ties=weighted)
     order = np.argsort(y.reshape(900, -1)[:, 0], kind="stable")
     columns = [
         rng.integers(1, 4, 900),

@@ -30,6 +30,7 @@ def mapped(path, values):
 @pytest.mark.parametrize(
     ("options", "most"), [({}, 1.25), ({"shuffle": True, "random_state": 0}, 2.25)]
 )
+@pytest.mark.slow
 def test_bytes_a_row(options, most, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     y = (np.arange(10**8, dtype=np.int32) < 10).view(np.int8)

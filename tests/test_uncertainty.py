@@ -83,6 +83,7 @@ def simulate(rng, n_groups, size):
 @pytest.mark.parametrize(
     "name", ["roc_auc", "accuracy", "f1", "log_loss", "mean_absolute_error", "r2"]
 )
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_groups", "size"), [(2500, 1), (600, 5)])
 def test_coverage_and_false_alarms(name, n_groups, size):
     rng, trials = np.random.default_rng(0), 2000

@@ -47,6 +47,7 @@ def published(values):
     return pytest.approx(values, abs=1e-8)
 
 
+@pytest.mark.slow
 def test_ten_rare_labels_in_a_hundred_million():
     y = np.full(10**8, b"X")
     y[:10] = b"O"

@@ -1,11 +1,25 @@
 """What a workload is, and the inputs that many of them share."""
 
+import os
+import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 SKLEARN = "scikit-learn"
+# Multiplies every number of rows, so that CI can run each workload at a tiny size.
+SCALE = float(os.environ.get("FOLDWISE_BENCH_SCALE", 1))
+
+
+def peak_bytes(call):
+    """The most that `call` allocates. Unlike the process's peak, this leaves out its inputs."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def equal(ours, theirs):
@@ -38,9 +52,11 @@ class Workload:
     build: Callable[[int], Case]
     target: float | None = None
     most_bytes: float | None = None
+    compares_memory: bool = False
 
-    def rows_at(self, scale):
-        return max(int(self.rows * scale), min(self.rows, 3000))
+    @property
+    def scaled_rows(self):
+        return max(int(self.rows * SCALE), min(self.rows, 3000))
 
 
 def rng():

@@ -124,6 +124,26 @@ def _stored(n):
     )
 
 
+def _picture(n):
+    import matplotlib.pyplot as plt
+
+    report = fw.KFold(10, shuffle="parallel", random_state=0).assign(range(n)).balance()
+    return Case(lambda: plt.close(report.plot()))
+
+
+def _through_dask(n):
+    import dask.array as da
+
+    def job(labels):
+        folds = fw.StratifiedKFold(10).assign(y=labels)
+        return fw.fold_scores(folds, labels, labels, metrics="confusion_matrix")["confusion_matrix"]
+
+    y = classes(n, 2).astype(np.int8)
+    return Case(
+        partial(job, da.from_array(y, n // 8, name=False)), {"foldwise in memory": partial(job, y)}
+    )
+
+
 row = partial(Workload, "Beyond scikit-learn")
 WORKLOADS = [
     row("BalancedGroupKFold(5).split, 2e4 groups", 10**6, _balanced, 30),
@@ -136,5 +156,7 @@ WORKLOADS = [
     row("train_val_test_split(y, stratify=y)", 10**7, _three_way),
     row("strata, 3 columns", 10**7, _strata),
     row("Folds.balance, 10 classes", 10**8, _balance),
+    row("Folds.balance().plot()", 10**8, _picture),
     row("Folds(column), int64", 10**8, _stored),
+    row("assign and fold_scores on Dask's threads", 10**8, _through_dask),
 ]

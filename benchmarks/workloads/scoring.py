@@ -244,5 +244,5 @@ WORKLOADS = [
     row("roc_auc, for its memory", 10**8, _auc_memory, most_bytes=10),
     row("interval of roc_auc", 10**7, partial(_interval, False), 3),
     row("compare by roc_auc, with groups", 10**7, partial(_interval, True)),
-    row("out_of_fold, DummyRegressor", 10**7, _out_of_fold, 4),
+    row("out_of_fold, DummyRegressor", 10**7, _out_of_fold, 4, compares_memory=True),
 ]

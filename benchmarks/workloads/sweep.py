@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from .base import Workload, classes, rng
 from .scoring import FUNCTIONS, against_loop, inputs
-from .splitting import SEEDED, hold_out, split
+from .splitting import SEEDED, assign, hold_out, split
 
 SIZES = (100, 10**4, 10**6)
 
@@ -80,6 +80,9 @@ SPLITTERS = {
     ),
 }
 LARGE = {
+    "labels as floats": (10**8, lambda n: assign(classes(n, 3).astype(np.float32))),
+    "sorted labels": (10**8, lambda n: assign(np.sort(classes(n, 10).astype(np.int8)))),
+    "distinct groups": (10**7, SPLITTERS["distinct groups"]),
     "1,000 folds": (
         10**5,
         lambda n: split("StratifiedKFold", [min(1000, n // 10)], classes(n, 2), **SEEDED),

@@ -5,9 +5,11 @@ from importlib.metadata import version
 from sklearn.model_selection import LeaveOneOut, LeavePOut, TimeSeriesSplit
 
 from .balance import Balance
-from .fitting.out_of_fold import OutOfFold, out_of_fold
+from .fitting.out_of_fold import out_of_fold
+from .fitting.results import OutOfFold
 from .folds import Folds
-from .scoring.scores import Scores, fold_scores
+from .scoring.results import Scores
+from .scoring.scores import fold_scores
 from .scoring.uncertainty import Comparison, Interval, compare, interval
 from .splitters.groups import BalancedGroupKFold, GroupKFold, StratifiedGroupKFold
 from .splitters.hashed import HashKFold

@@ -33,9 +33,8 @@ def _measured(title: str, job: Callable[[], Any], n: int) -> Any:
     result = job()
     seconds, peak = time.perf_counter() - started, tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    print(
-        f"\n{title}: time {seconds:.3f} s, peak memory {peak / 1e6:,.1f} MB ({peak / n:.2f} bytes a row)"
-    )
+    memory = f"{peak / 1e6:,.1f} MB ({peak / n:.2f} bytes a row)"
+    print(f"\n{title}: time {seconds:.3f} s, peak memory {memory}")
     return result
 
 

@@ -12,7 +12,7 @@ _MOST_ROWS = 24
 def text(value: Any) -> str:
     """A cell or label on one line, with nothing in it that a terminal would obey."""
     if isinstance(value, float | np.floating):
-        return f"{value:.4f}" if 1e-3 <= abs(value) < 1e5 or value == 0 else f"{value:.4g}"
+        return f"{value:.4f}" if 1e-3 <= abs(float(value)) < 1e5 or value == 0 else f"{value:.4g}"
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
 

@@ -16,7 +16,7 @@ from ._columns.tables import fractions_in
 from ._display import Tabular, abridged, text
 from ._messages import counted, some
 from ._typing import Array, Rows
-from .folds import Folds, fold_rows, straddling
+from .folds import Folds, fold_rows
 
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _MOST_FLOAT_CLASSES = 100
@@ -26,23 +26,21 @@ _STRIPS = 400
 
 
 def _is_continuous(values: Array) -> bool:
-    return (
-        values.dtype.kind == "f"
-        and len(values) > _MOST_FLOAT_CLASSES
-        or len(fractions_in(values)) > 0
-    )
+    return (values.dtype.kind == "f" and len(values) > _MOST_FLOAT_CLASSES) or len(
+        fractions_in(values)
+    ) > 0
 
 
 def _n_labels(y: Any) -> int:
-    shape = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
+    shape: Any = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
     return int(shape[1]) if len(shape) > 1 else 1
 
 
 class Balance(Tabular):
     """How rows, classes and groups are spread over folds. `Folds.balance` makes one.
 
-    An attribute is None where its input was not given. `y` counts as continuous if it has fractions,
-    or is a float column with over 100 distinct values.
+    An attribute is None where its input was not given. `y` counts as continuous if it has
+    fractions, or is a float column with over 100 distinct values.
 
     Attributes
     ----------
@@ -81,7 +79,7 @@ class Balance(Tabular):
             whole = tally(table, "groups")
             by_fold = self._crosstab(table, whole)
             self.groups = np.bincount(by_fold.coordinates()[1], minlength=len(folds))
-            spread = straddling(by_fold)
+            spread = by_fold.straddling()
             self.straddling = whole.values[spread] if len(spread) else np.empty(0)
 
     def _crosstab(self, table: Table, whole: Tally) -> Crosstab:
@@ -172,9 +170,8 @@ class Balance(Tabular):
             notes.append(f"Imbalance: {text(self.imbalance)}")
             lacking = np.flatnonzero((self.counts == 0).any(axis=1))
             for fold in lacking[:5]:
-                notes.append(
-                    f"Fold {self._folds.names[fold]} lacks {some(self.classes[self.counts[fold] == 0])}."
-                )
+                absent = some(self.classes[self.counts[fold] == 0])
+                notes.append(f"Fold {self._folds.names[fold]} lacks {absent}.")
             if len(lacking) > 5:
                 notes.append(f"Classes are missing from {counted(len(lacking) - 5, 'more fold')}.")
         if self.straddling is not None:
@@ -212,7 +209,7 @@ def _quantiles(table: Table, k: int, sizes: Array) -> Array:
 
     table.map(lambda part: Numbers(part.columns["y"], "y").require_finite())
     below, above = np.hsplit(select(table, read, k, neighbours).by_fold(), 2)
-    return below + (above - below) * (np.outer(sizes - 1, QUANTILES) % 1)  # type: ignore[no-any-return]
+    return below + (above - below) * (np.outer(sizes - 1, QUANTILES) % 1)
 
 
 def _layout(folds: Folds) -> Array:
@@ -227,4 +224,4 @@ def _layout(folds: Folds) -> Array:
             run(lambda strip: count_block(ids[strip], k), strips, threaded=part.n > 1 << 24)
         )
 
-    return folds._table().reduce(of_part, np.add).T / np.diff(edges)  # type: ignore[no-any-return]
+    return folds._table().reduce(of_part, np.add).T / np.diff(edges)

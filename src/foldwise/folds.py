@@ -86,7 +86,7 @@ class Folds(BaseCrossValidator):
         self.index_dtype = np.dtype(index_dtype)
         if self.index_dtype not in (np.int32, np.int64):
             raise ValueError(f"index_dtype must be np.int32 or np.intp, not {self.index_dtype}.")
-        if self.n_rows - 1 > np.iinfo(self.index_dtype).max:
+        if self.n_rows > 1 << 8 * self.index_dtype.itemsize - 1:
             raise ValueError(f"{self.index_dtype} cannot index {self.n_rows:,} rows. Use np.intp.")
 
     def _read(self, table: Table) -> None:
@@ -113,13 +113,7 @@ class Folds(BaseCrossValidator):
             ids = table.write(
                 "folds", lambda p, _, out: codes_in(p, whole).translate(ranks, out), dtype
             )
-        self._set(
-            ids,
-            table.n,
-            names,
-            whole.counts,
-            borrowed=whole.mapped if isinstance(whole, Codes) else False,
-        )
+        self._set(ids, table.n, names, whole.counts, borrowed=isinstance(ids, Lazy))
 
     def _set(self, ids: Any, n: int, names: Array, sizes: Array | None, *, borrowed: bool) -> None:
         if isinstance(ids, np.ndarray):
@@ -187,7 +181,7 @@ class Folds(BaseCrossValidator):
             )
         if self._borrowed:
             return fold_rows(Part(0, self._n_rows, {"folds": self._ids}), len(self))
-        return self._ids  # type: ignore[no-any-return]
+        return self._ids
 
     def _cut(self, rows: Rows, fold: int) -> Split:
         train, test = cut(rows, fold, self.index_dtype)
@@ -235,7 +229,7 @@ class Folds(BaseCrossValidator):
     def _require_whole(self, groups: Any) -> None:
         codes = encode(groups, "groups")
         if codes.size > 1:
-            spread = straddling(Crosstab.of(codes, self._rows(), (codes.size, len(self))))
+            spread = Crosstab.of(codes, self._rows(), (codes.size, len(self))).straddling()
             if len(spread):
                 raise ValueError(
                     f"{counted(len(spread), 'group')} would straddle folds, and so leak from "
@@ -285,9 +279,3 @@ class Folds(BaseCrossValidator):
 
     def __repr__(self) -> str:
         return f"Folds({counted(len(self), 'fold')}, {counted(self._n_rows, 'row')})"
-
-
-def straddling(groups_by_fold: Crosstab) -> Array:
-    """The codes of the groups that have rows in more than one fold."""
-    groups = groups_by_fold.coordinates()[0]
-    return np.flatnonzero(np.bincount(groups) > 1)

@@ -16,7 +16,8 @@ def _panels(n: int, width: float, height: float) -> tuple[Any, list[Any]]:
         import matplotlib.pyplot as plt
     except ImportError as error:
         raise ImportError(
-            'plot() needs matplotlib, from the extra foldwise[plot]. In a clone of foldwise, run: pip install ".[plot]"'
+            "plot() needs matplotlib, from the extra foldwise[plot]. In a clone of foldwise, "
+            'run: pip install ".[plot]"'
         ) from error
     columns = min(n, 3)
     rows = -(-n // columns)

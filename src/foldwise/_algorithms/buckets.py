@@ -41,7 +41,7 @@ class Buckets:
         held = self._lengths.T > 0
         sums = np.zeros(held.shape)
         sums[held] = np.add.reduceat(self.columns[column], self._starts.T[held])
-        return sums.sum(axis=0)  # type: ignore[no-any-return]
+        return sums.sum(axis=0)
 
     def gather(self, keys: Any, column: int = 0) -> Array:
         """A new array of the rows with these keys: key by key, and in their first order."""

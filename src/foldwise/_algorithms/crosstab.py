@@ -52,6 +52,10 @@ class Crosstab:
         major = self.cells // self.shape[1]
         return major, self.cells - major * self.shape[1]
 
+    def straddling(self) -> Array:
+        """The rows with cells in several columns: for groups by folds, the groups that leak."""
+        return np.flatnonzero(np.bincount(self.coordinates()[0]) > 1)
+
     def to_sparse(self) -> sparse.csr_array:
         major, minor = self.coordinates()
         starts = np.append(0, np.bincount(major, minlength=self.shape[0]).cumsum())

@@ -23,7 +23,7 @@ def _share_out(
     allocate: Callable[[int, int], Split],
     write: Callable[[slice, Array, Array], None],
 ) -> Split:
-    """Count the rows whose id is not `value` and those whose id is, then write each block's part."""
+    """Count the rows without and with the id `value`, then write each block's part of both."""
     n = len(ids)
     # Counting takes a few per cent of the time that writing does: too little to start a thread.
     counts = run(lambda b: counting.count_equal(ids[b], value), blocks, threaded=n > 1 << 24)

@@ -105,7 +105,7 @@ def _descending(weights: Array) -> Array:
     bits = np.uint64(len(weights).bit_length())
     words = ~weights.view(np.uint64) >> bits << bits | np.arange(len(weights), dtype=np.uint64)
     words.sort()
-    return (words & (np.uint64(1) << bits) - np.uint64(1)).view(np.int64)  # type: ignore[no-any-return]
+    return (words & (np.uint64(1) << bits) - np.uint64(1)).view(np.int64)
 
 
 def no_classes(n_units: int) -> sparse.csr_array:

@@ -20,7 +20,8 @@ from .locating import Locator
 
 # A partition's folds (None for a single one), values and weights.
 Reader: TypeAlias = Callable[[Part], tuple[Rows | None, Rows, Rows | None]]
-# From a total weight, the positions wanted: each picks the first value whose running weight passes it.
+# The positions wanted, given the total weight. Each picks the first value whose running weight
+# passes it.
 Positions: TypeAlias = Callable[[float], Array]
 
 _MOST_KEPT = 1 << 19
@@ -45,11 +46,11 @@ class Selection:
         values = self.rows.gather(folds)
         order = np.argsort(values)
         passed = np.searchsorted(weights[order].cumsum(), positions, "right")
-        return values[order[np.minimum(passed, len(order) - 1)]]  # type: ignore[no-any-return]
+        return values[order[np.minimum(passed, len(order) - 1)]]
 
     def by_fold(self) -> Array:
         counts = self.rows.counts
-        return np.array(run(self.pick, range(len(counts)), threaded=counts.mean() > 20_000))
+        return np.array(run(self.pick, range(len(counts)), threaded=int(counts.mean()) > 20_000))
 
 
 def _of_ranks(pieces: list[Array], ranks: Array) -> Array:
@@ -64,8 +65,8 @@ def _of_ranks(pieces: list[Array], ranks: Array) -> Array:
             more, kept = row_kernels.keep_between(piece, low, high, kept, out)
             below += more
         if below <= ranks.min() and ranks.max() < below + kept:
-            return np.sort(out[:kept])[ranks - below]  # type: ignore[no-any-return]
-    return np.sort(np.concatenate(pieces))[ranks]  # type: ignore[no-any-return]
+            return np.sort(out[:kept])[ranks - below]
+    return np.sort(np.concatenate(pieces))[ranks]
 
 
 def _cells(folds: Array | None, k: int, values: Array, locator: Locator) -> Array:
@@ -151,11 +152,11 @@ def _collect(table: Table, read: Reader, locator: Locator, wanted: Array) -> lis
 
 def _wanted(histogram: Array, positions: Positions) -> Array:
     """Mark the gaps in which a position lies, for any fold or for all together."""
-    wanted = np.zeros(histogram.shape, bool)
-    for folds, weights in [*enumerate(histogram), (slice(None), histogram.sum(axis=0))]:
+    wanted: Array = np.zeros(histogram.shape, bool)
+    for row, weights in [*zip(wanted[:, None], histogram, strict=True), (wanted, histogram.sum(0))]:
         running = weights.cumsum()
         slots = np.searchsorted(running, positions(running[-1]), "right")
-        wanted[folds, slots[(slots % 2 == 0) & (slots < len(running))]] = True
+        row[:, slots[(slots % 2 == 0) & (slots < len(running))]] = True
     return wanted
 
 
@@ -165,7 +166,7 @@ def select(
     """Find order statistics of finite values. With `copy`, a copy of the input is acceptable."""
     if not table.distributed:
         folds, values, weights = table.map(read)[0]
-        is_cheaper = copy and weights is None or k > 256
+        is_cheaper = (copy and weights is None) or k > 256
         if table.n <= 1 << 15 or (is_cheaper and not is_mapped(values)):
             keys = clean(np.zeros(table.n, np.uint8)) if folds is None else folds
             columns = [(c, np.float64) for c in (values, weights) if c is not None]
@@ -178,7 +179,7 @@ def select(
         found = _collect(table, read, locator, wanted)
         if isinstance(found, list):
             break
-        gaps = wanted.any(axis=0)
+        gaps = wanted.max(axis=0)
         ends = locator.anchors[gaps[:-1:2] | gaps[2::2]]
         locator = Locator(np.append(ends, np.sort(found)[:: -(-len(found) // n_anchors)]))
     cells, kept_values, kept_weights = found

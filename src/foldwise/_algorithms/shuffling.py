@@ -13,14 +13,13 @@ from .._blocks import Lazy, materialise, run
 from .._kernels import shuffling
 from .._typing import Array, Seed
 
-
 _FEW_ITEMS = 12_000
 
 
 def random_state(seed: Seed) -> np.random.RandomState:
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
-    return check_random_state(seed)  # type: ignore[no-any-return]
+    return check_random_state(seed)
 
 
 def draw_key(rng: np.random.RandomState) -> int:
@@ -32,7 +31,7 @@ def _words(rng: np.random.RandomState, count: int) -> Array:
     if type(generator) is not np.random.MT19937:
         return rng.randint(1 << 32, size=count, dtype=np.uint32)
     layout = ctypes.c_uint32 * (shuffling.MT_WORDS + 1)
-    state = np.frombuffer(layout.from_address(generator.ctypes.state_address), np.uint32)
+    state = np.ctypeslib.as_array(layout.from_address(generator.ctypes.state_address))
     words = np.empty(count, np.uint32)
     with generator.lock:
         shuffling.mersenne_words(state, words)

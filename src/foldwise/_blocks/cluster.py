@@ -21,7 +21,7 @@ _FAN_IN = 8
 
 
 def _shared(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Make delayed calls of a function that, as a node of its own, travels once with all it holds."""
+    """Delay calls of `function`. As a node of its own, it travels once with all that it holds."""
     return functools.partial(dask.delayed(operator.call), dask.delayed(function, traverse=False))
 
 
@@ -108,14 +108,12 @@ class ClusterTable(Table):
     def map(self, function: Callable[[Part], Result]) -> list[Result]:
         return self.reduce(lambda part: [function(part)], operator.add)
 
-    def reduce(
-        self, function: Callable[[Part], Result], merge: Callable[[Result, Result], Result]
-    ) -> Result:
+    def reduce(self, function: Callable[[Part], Result], merge: Callable[..., Any]) -> Result:
         level = list(map(_shared(functools.partial(_summary, function)), self._parts()))
         combine = _shared(functools.partial(_merged, merge))
         while len(level) > 1:
             level = [combine(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-        return _raised(level[0].compute())  # type: ignore[no-any-return]
+        return _raised(level[0].compute())
 
     def exchange(
         self,

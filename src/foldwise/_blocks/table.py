@@ -66,9 +66,7 @@ class Table:
     def map(self, function: Callable[[Part], Result]) -> list[Result]:
         return [function(Part(0, self.n, self.columns))]
 
-    def reduce(
-        self, function: Callable[[Part], Result], merge: Callable[[Result, Result], Result]
-    ) -> Result:
+    def reduce(self, function: Callable[[Part], Result], merge: Callable[..., Any]) -> Result:
         return self.map(function)[0]
 
     def write(

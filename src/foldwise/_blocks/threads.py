@@ -98,7 +98,7 @@ def _run_on_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -
 def reduce(
     function: Callable[[Task], Result],
     tasks: Sequence[Task],
-    merge: Callable[[Result, Result], Result],
+    merge: Callable[..., Any],
 ) -> Result:
     """Merge results as they arrive, yet in task order, so that rounding never varies."""
     if len(tasks) == 1:
@@ -117,4 +117,4 @@ def reduce(
                 merged += 1
 
     run(step, range(len(tasks)))
-    return total  # type: ignore[no-any-return]
+    return total

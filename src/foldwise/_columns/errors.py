@@ -21,7 +21,7 @@ def refuse_rows(
 
     def search(block: slice) -> tuple[int, int]:
         bad = is_bad(rows[block])
-        bad = bad.any(axis=1) if bad.ndim == 2 else bad
+        bad = bad.max(axis=1) if bad.ndim == 2 else bad
         return (int(bad.sum()), block.start + int(bad.argmax())) if bad.any() else (0, 0)
 
     found = [result for result in run(search, slices(len(rows))) if result[0]]

@@ -35,15 +35,16 @@ def hashes(data: Any, name: str, seed: int) -> Rows:
     return Lazy(len(column), read)
 
 
+def _fits_a_word(value: Any) -> bool:
+    is_number = issubclass(type(value), numbers.Real)
+    return bool(is_number and -(1 << 63) <= value < 1 << 64 and value % 1 == 0)
+
+
 def _hash_distinct(values: Array, name: str, seed: int) -> Array:
     if values.dtype == object and isinstance(values[0], str | bytes):
         return hash_strings(expose_objects(values), seed)
     if values.dtype == object:
-        fit = (
-            isinstance(v, numbers.Real) and -(1 << 63) <= v < 1 << 64 and v == int(v)
-            for v in values
-        )  # type: ignore[call-overload]
-        if unfit := [value for value, fits in zip(values, fit, strict=True) if not fits]:
+        if unfit := [value for value in values if not _fits_a_word(value)]:
             raise ValueError(f"{name} holds {some(unfit, 3)}. {_REMEDY}")
         values = np.array([int(value) % (1 << 64) for value in values], np.uint64)
     return hashes(values, name, seed)[0 : len(values)]
@@ -65,7 +66,7 @@ def _integers(column: Array, name: str) -> Rows:
     def overflows(values: Array) -> Array:
         # One tick is about `size` nanoseconds. NumPy's own cast wraps or raises, by version.
         size = nanoseconds(np.ones(1, np.int64).view(values.dtype.newbyteorder("="))).astype(float)
-        return np.abs(values.astype(np.int64) * size) >= 2.0**63  # type: ignore[no-any-return]
+        return np.abs(values.astype(np.int64) * size) >= 2.0**63
 
     match column.dtype.kind:
         case "i" | "u":

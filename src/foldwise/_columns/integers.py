@@ -63,7 +63,7 @@ def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
     sample = np.concatenate([words[b][::64].copy() for b in blocks[:: 1 + len(blocks) // 17]])
     sample.sort()
     # Two of m draws from d values coincide about m * m / 2d times.
-    repeats = np.count_nonzero(sample[1:] == sample[:-1])
+    repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))
     expected = len(sample) ** 2 // (2 * repeats + 1) if repeats < len(sample) // 2 else 0
     if expected > len(words) // 4 and not is_mapped(words):
         # With so few repeats, a table would only be a slow way to copy the column.
@@ -82,7 +82,7 @@ def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
     values = np.concatenate(found)
     values.sort(kind="stable")
     bits = values.view(np.uint64)
-    return values[np.append(True, bits[1:] != bits[:-1])]  # type: ignore[no-any-return]
+    return values[np.append(True, bits[1:] != bits[:-1])]
 
 
 def encode_words(column: Rows) -> Codes:

@@ -75,6 +75,6 @@ class Numbers:
 
     def require_finite(self) -> None:
         """Spend a pass on the check, for a caller that would not notice otherwise."""
-        if self.values.dtype.kind == "f":
-            if not all(run(lambda block: np.isfinite(self[block]).all(), slices(len(self)))):
-                self.refuse_non_finite()
+        blocks = slices(len(self)) if self.values.dtype.kind == "f" else []
+        if not all(run(lambda block: np.isfinite(self[block]).all(), blocks)):
+            self.refuse_non_finite()

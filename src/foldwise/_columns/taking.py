@@ -39,7 +39,7 @@ def blocks_of(values: Array, n: int) -> list[slice]:
 
 def _take_array(values: Array, rows: Array) -> Array:
     if len(rows) * values[:1].size <= _FEW_ROWS:
-        return values[rows]  # type: ignore[no-any-return]
+        return values[rows]
     out = np.empty((len(rows), *values.shape[1:]), values.dtype)
     run(lambda block: gather(values, rows[block], out[block]), blocks_of(values, len(rows)))
     return out

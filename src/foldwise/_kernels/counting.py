@@ -8,7 +8,7 @@ from .jit import f64, i64, inline, kernel, u64
 @inline
 def lane(key: int, row: int, lane_bits: int) -> int:
     """Give each key several cells, so that a run of one key need not wait on one address."""
-    return u64((i64(key) << lane_bits) + (row & ((1 << lane_bits) - 1)))  # type: ignore[no-any-return]
+    return u64((i64(key) << lane_bits) + (row & ((1 << lane_bits) - 1)))
 
 
 @kernel

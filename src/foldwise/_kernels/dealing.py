@@ -55,7 +55,7 @@ def deal_in_order(
 @inline
 def _scramble(half: int, key: int) -> int:
     word = u32(u32(half + key) * u32(0x9E3779B1))
-    return u32(u32(word ^ (word >> u32(15))) * u32(0x85EBCA6B))  # type: ignore[no-any-return]
+    return u32(u32(word ^ (word >> u32(15))) * u32(0x85EBCA6B))
 
 
 @inline

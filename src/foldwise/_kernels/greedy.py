@@ -26,7 +26,7 @@ def place_in_lightest(sizes: Array, fold_bits: int, heap: Array, out: Array) -> 
 
 @inline
 def _numpy_sum(a: Array, plan: Array, stack: Array) -> float:
-    """Add in the order of ``np.sum``. A step of `plan` is a leaf's ends, and the merges after it."""
+    """Add in the order of ``np.sum``. A step of `plan` is a leaf's ends, then its merges."""
     depth = 0
     for step in range(len(plan)):
         start, stop = plan[step, 0], plan[step, 1]

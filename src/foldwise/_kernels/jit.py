@@ -31,12 +31,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, to run without the GIL, and keep the result on disk."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     dispatcher._cache = _ForgivingCache(function)
-    return dispatcher  # type: ignore[no-any-return]
+    return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make `function` callable from kernels, and from nowhere else."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 @functools.cache
@@ -97,7 +97,8 @@ class _ForgivingCache(caching.NullCache):
 
     def load_overload(self, signature: object, context: object) -> object:
         with contextlib.suppress(Exception):
-            return self._disk.load_overload(signature, context)
+            # The public method first imports all of Numba's compiler, which loading does not need.
+            return self._disk._load_overload(signature, context)
         return None
 
     def save_overload(self, signature: object, compiled: object) -> None:

@@ -103,7 +103,7 @@ def locate(values: Array, index: tuple[Array, ...], grid: Grid, tile: Array, slo
 
 @kernel
 def squeeze(values: Array, counts: Array) -> int:
-    """Drop repeats from sorted values, in place, noting how often each came. Return how many stay."""
+    """Drop repeats from sorted values in place, and count them. Return how many values stay."""
     kept = first = 0
     for i in range(len(values)):
         value = values[i]

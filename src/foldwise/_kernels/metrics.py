@@ -131,7 +131,7 @@ def multiply_likelihoods(
 
 @kernel
 def own_chances(truth: Array, chances: Array, out: Array) -> float:
-    """Pick each row's own column. Return how far a row's sum strays from one, or NaN if any is bad."""
+    """Pick each row's own column. Return how far the sums stray from one, or NaN for bad input."""
     stray, valid = 0.0, True
     for i in range(len(truth)):
         total = 0.0

@@ -26,7 +26,7 @@ def _append(out: Array, filled: int, row: int, mask: int) -> int:
     else:
         for j in range(count):
             out[filled + j] = row + i64(offsets >> u64(8 * j) & u64(255))
-    return filled + count  # type: ignore[no-any-return]
+    return filled + count
 
 
 @inline
@@ -42,7 +42,7 @@ def _match(ids: Array, i: int, value: int) -> tuple[int, int]:
 
 @kernel
 def cut(ids: Array, value: int, start: int, equal: Array, others: Array | None) -> None:
-    """Write the rows whose id is `value` to `equal` and the rest to `others`, both exactly sized."""
+    """Write the rows with id `value` to `equal` and the rest to `others`, both exactly sized."""
     if len(equal) == 0:
         if others is not None:
             for i in range(len(others)):
@@ -105,7 +105,7 @@ def draw(keys: Array, pool: Array, cursors: Array, out: Array) -> None:
 
 @kernel
 def keep_between(values: Array, low: float, high: float, kept: int, out: Array) -> tuple[int, int]:
-    """Append the values from `low` to `high` to `out`, which has room for all. Count those below."""
+    """Append the values from `low` to `high` to the roomy `out`, and count those below."""
     below = 0
     for i in range(len(values)):
         value = values[i]

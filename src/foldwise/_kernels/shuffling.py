@@ -16,7 +16,7 @@ _AHEAD = 48
 @inline
 def _twisted(word: int, following: int, lagged: int) -> int:
     joined = u32((word & u32(0x80000000)) | (following & u32(0x7FFFFFFF)))
-    return u32(lagged ^ (joined >> u32(1)) ^ (u32(0x9908B0DF) if joined & u32(1) else u32(0)))  # type: ignore[no-any-return]
+    return u32(lagged ^ (joined >> u32(1)) ^ (u32(0x9908B0DF) if joined & u32(1) else u32(0)))
 
 
 @kernel

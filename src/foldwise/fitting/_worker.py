@@ -18,9 +18,10 @@ from .._columns.taking import is_plain_array, take_each
 from .._typing import Array
 from ..folds import Folds
 from ..scoring._classes import positions
+from ..scoring._evaluate import evaluate
 from ..scoring._job import Job, Options
 from ..scoring._table import Metric, resolve
-from ..scoring.scores import Scores, evaluate
+from ..scoring.results import Scores
 
 PROBABILITIES, DECISIONS = "predict_proba", "decision_function"
 
@@ -79,7 +80,7 @@ def _respond(model: Any, X: Any, plan: Plan) -> dict[str, Any]:
 
 
 def source_of(metric: Metric, methods: Any) -> str:
-    """The method whose output a metric of scores reads. Like scikit-learn's scorers, ranks prefer decisions."""
+    """The method whose scores a metric reads. As in scikit-learn, ranks prefer decision values."""
     return (
         DECISIONS
         if PROBABILITIES not in methods or (metric.ordinal and DECISIONS in methods)
@@ -166,7 +167,7 @@ def _fit(
 
 
 def fit_fold(name: Any, *arguments: Any) -> Fitted:
-    """Run `_fit`. A failure names its fold in the message, which is all that some backends carry."""
+    """Run `_fit`, and name the fold in the message of a failure."""
     try:
         return _fit(*arguments)
     except Exception as error:

@@ -2,8 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import joblib
@@ -14,76 +13,18 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._algorithms.buckets import Buckets
-from .._algorithms.shuffling import row_dtype, row_numbers
-from .._blocks import run
 from .._columns import Numbers, encode_columns, open_table
-from .._display import Tabular
 from .._messages import some
 from .._typing import Array
 from ..folds import Folds
 from ..scoring._job import Job, Options, mass
 from ..scoring._table import by_name, look_up
-from ..scoring.scores import Scores, warn_of_undefined
 from ..splitters._base import refuse_dask
 from ._cv import folds_from
 from ._worker import DECISIONS, PROBABILITIES, Fitted, Plan, fit_fold, score, source_of
+from .results import OutOfFold, collect
 
 _PROGRESS_AFTER_SECONDS = 2
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class OutOfFold(Tabular):
-    """What `out_of_fold` returns. It prints and plots as its scores, with the fit times.
-
-    Attributes
-    ----------
-    predictions : ndarray
-        Each row's prediction, by the model that did not train on it.
-    probabilities : ndarray or None
-        Likewise from ``predict_proba``, or failing that from ``decision_function``.
-    classes : ndarray or None
-        The class of each of those columns.
-    folds : Folds
-    scores : Scores
-    fit_times, predict_times : ndarray
-        Seconds, by fold.
-    estimators : list or None
-        The fitted clones, with ``return_estimator``.
-    train_scores : Scores or None
-        Each model's scores on its own training rows, with ``return_train_score``. Those rows
-        overlap, so there are no pooled values.
-    """
-
-    predictions: Any
-    probabilities: Any
-    classes: Any
-    folds: Folds
-    scores: Scores
-    fit_times: Array
-    predict_times: Array
-    estimators: list[Any] | None
-    train_scores: Scores | None
-
-    def _all_scores(self) -> Scores:
-        training = {f"train_{name}": own for name, own in (self.train_scores or {}).items()}
-        return Scores(
-            {**self.scores, **training, "fit_time": self.fit_times},
-            {},
-            self.folds.names,
-            self.scores.classes,
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return a row for each fold, with its scores and fit time, for a pandas or polars frame."""
-        return self._all_scores().to_dict()
-
-    def plot(self) -> Any:
-        """Draw the scores by fold, and return the matplotlib figure. Needs the ``plot`` extra."""
-        return self._all_scores().plot()
-
-    def _grid(self) -> tuple[list[Sequence[Any]], list[str]]:
-        return self._all_scores()._grid()
 
 
 def _classes(estimator: Any, y: Any) -> list[Array]:
@@ -112,9 +53,8 @@ def _methods(estimator: Any, classes: list[Array], metrics: Any) -> list[str]:
                 or len(classes) != 1
                 or (metric.is_loss and source != PROBABILITIES)
             ):
-                raise ValueError(
-                    f"{name} needs a classifier of one output with predict_proba{' or decision_function' * (not metric.is_loss)}."
-                )
+                needed = PROBABILITIES if metric.is_loss else f"{PROBABILITIES} or {DECISIONS}"
+                raise ValueError(f"{name} needs a classifier of one output with {needed}.")
             methods.append(source)
     return list(dict.fromkeys(methods))
 
@@ -124,25 +64,6 @@ def _weight_parameter(estimator: Any) -> str:
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_parameter(last)}"
     return "sample_weight"
-
-
-def _in_row_order(pieces: Sequence[Any], rows: Buckets) -> Any:
-    if isinstance(pieces[0], list):
-        return [_in_row_order(own, rows) for own in zip(*pieces, strict=True)]
-    if sparse.issparse(pieces[0]):
-        return sparse.vstack(pieces, format="csr")[np.argsort(rows.gather(slice(None)))]
-    n = int(rows.counts.sum())
-    result = np.empty((n, *pieces[0].shape[1:]), np.result_type(*{piece.dtype for piece in pieces}))
-
-    def place(fold: int) -> None:
-        if len(pieces[fold]) != rows.counts[fold]:
-            raise ValueError(
-                f"Fold {fold} has {rows.counts[fold]} rows, but {len(pieces[fold])} predictions."
-            )
-        result[rows.gather(fold).astype(np.intp)] = pieces[fold]
-
-    run(place, range(len(pieces)), threaded=n > 1 << 18)
-    return result
 
 
 def _with_progress(results: Any, total: int, progress: bool | None) -> list[Fitted]:
@@ -242,14 +163,14 @@ def out_of_fold(
     )
     streams = joblib.parallel.get_active_backend()[0].supports_return_generator
     results = Parallel(n_jobs, return_as="generator" if streams else "list")(tasks)
-    return _collect(_with_progress(results, len(folds), progress), plan, folds, y, sample_weight)
+    return collect(_with_progress(results, len(folds), progress), plan, folds, y, sample_weight)
 
 
 def _rehearse(plan: Plan, folds: Folds, y: Any, weights: Any) -> None:
     """Raise now what would otherwise be raised after all the fitting."""
     if len(folds) < 2 or not folds.sizes.all():
         raise ValueError(
-            f"cv must give two folds or more, none of them empty. Their sizes are {some(folds.sizes)}."
+            f"cv must give two folds or more, none empty, but their sizes are {some(folds.sizes)}."
         )
     if weights is not None:
         Job(folds, {"y_true": folds.ids, "sample_weight": weights}, plan.options).once(mass)
@@ -265,30 +186,3 @@ def _rehearse(plan: Plan, folds: Folds, y: Any, weights: Any) -> None:
                     None,
                     replace(plan, metrics=named),
                 )
-
-
-def _collect(fits: list[Fitted], plan: Plan, folds: Folds, y: Any, weights: Any) -> OutOfFold:
-    n, names = folds.n_rows, folds.names
-    rows = Buckets(folds._rows(), len(folds), [(row_numbers(n), row_dtype(n))])
-    outputs = {
-        method: _in_row_order([fit.outputs.pop(method) for fit in fits], rows)
-        for method in plan.methods
-    }
-    scores = score(folds, y, outputs, weights, plan) if plan.metrics else Scores({}, {}, names)
-    warn_of_undefined(scores, names, plan.options)
-    training = {
-        name: np.concatenate([fit.train_scores[name] for fit in fits])
-        for name in fits[0].train_scores
-    }
-    warn_of_undefined({f"train_{name}": own for name, own in training.items()}, names, plan.options)
-    return OutOfFold(
-        predictions=outputs["predict"],
-        probabilities=outputs.get(PROBABILITIES, outputs.get(DECISIONS)),
-        classes=plan.classes[0] if len(plan.classes) == 1 else plan.classes or None,
-        folds=folds,
-        scores=scores,
-        fit_times=np.array([fit.fit_time for fit in fits]),
-        predict_times=np.array([fit.predict_time for fit in fits]),
-        estimators=[fit.estimator for fit in fits] if plan.keep_estimator else None,
-        train_scores=Scores(training, {}, names, scores.classes) if plan.score_training else None,
-    )

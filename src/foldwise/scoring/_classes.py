@@ -18,7 +18,7 @@ _MOST_GUESSED = 1 << 16
 
 
 class WrongGuessError(Exception):
-    """The labels are not 0, 1, ... as a sample suggested. The call starts again without guessing."""
+    """The labels are not 0, 1, ... as a sample suggested, so the call must start again."""
 
 
 @dataclass
@@ -120,7 +120,7 @@ def positions(classes: Array, wanted: Array) -> Array:
     union, (own, asked) = unite([classes, wanted], "labels and the classes")
     found = np.full(len(union), -1)
     found[own] = np.arange(len(classes))
-    return found[asked]  # type: ignore[no-any-return]
+    return found[asked]
 
 
 def default_positive(classes: Array) -> bool:

@@ -29,11 +29,11 @@ def _where_rows(counts: Counts, values: Array) -> Array:
 
 
 def accuracy(counts: Counts) -> Array:
-    return counts.by_fold(counts.hits) / counts.by_fold(counts.true)  # type: ignore[no-any-return]
+    return counts.by_fold(counts.hits) / counts.by_fold(counts.true)
 
 
 def balanced_accuracy(counts: Counts) -> Array:
-    return counts.by_fold(_divide(counts.hits, counts.true, 0)) / counts.by_fold(counts.true > 0)  # type: ignore[no-any-return]
+    return counts.by_fold(_divide(counts.hits, counts.true, 0)) / counts.by_fold(counts.true > 0)
 
 
 def _of_entries(name: str, counts: Counts, mask: Array, undefined: float) -> Array:
@@ -43,8 +43,9 @@ def _of_entries(name: str, counts: Counts, mask: Array, undefined: float) -> Arr
 
 def binary(name: str, counts: Counts) -> Array:
     if len(counts.present) > 2:
+        classes = some(counts.classes[counts.present])
         raise ValueError(
-            f"{name} is for two classes, but this is multiclass: {some(counts.classes[counts.present])}. "
+            f"{name} is for two classes, but this is multiclass: {classes}. "
             f"Use {name}_macro, {name}_micro or {name}_weighted, with labels=[c] for one class."
         )
     return _of_entries(name, counts, counts.label == counts.positive, np.nan)
@@ -61,8 +62,8 @@ def _average(name: str, counts: Counts, weights: Array, total: Array) -> Array:
     sums, defined = counts.by_fold(weights * _divide(above, below, 0)), counts.by_fold(weights)
     undefined = counts.options.undefined(0)
     if np.isnan(undefined):
-        return sums / defined  # type: ignore[no-any-return]
-    return (sums + undefined * (total - defined)) / total  # type: ignore[no-any-return]
+        return sums / defined
+    return (sums + undefined * (total - defined)) / total
 
 
 def macro(name: str, counts: Counts) -> Array:
@@ -81,7 +82,7 @@ def weighted(name: str, counts: Counts) -> Array:
 
 def _others(counts: Counts, amounts: Array) -> Array:
     """For each entry, the sum over the other classes of its fold."""
-    return counts.by_fold(amounts)[counts.fold] - amounts  # type: ignore[no-any-return]
+    return counts.by_fold(amounts)[counts.fold] - amounts
 
 
 def _agreement(counts: Counts) -> Array:

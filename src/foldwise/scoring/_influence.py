@@ -5,6 +5,7 @@ A fold's error is about the sum of its rows' influences, so their spread gives i
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def of_mean(
     def read(block: slice) -> Array:
         folds = inputs.folds[block]
         deviations = _row_losses(summer, inputs, block) - centres.take(folds, axis=0)
-        return (deviations * slopes.take(folds, axis=0)).mean(axis=1)  # type: ignore[no-any-return]
+        return (deviations * slopes.take(folds, axis=0)).mean(axis=1)
 
     events = []
     if needs == "y_score":
@@ -101,7 +102,7 @@ def of_r2(job: Job, inputs: Inputs) -> Influence:
             table.take(inputs.folds[block], axis=0) for table in tables
         )
         deviations = truth[block].reshape(pivot.shape) - pivot - offset
-        return ((ratio * deviations**2 - _row_losses(summer, inputs, block)) / squares).mean(axis=1)  # type: ignore[no-any-return]
+        return ((ratio * deviations**2 - _row_losses(summer, inputs, block)) / squares).mean(axis=1)
 
     varied = job.folds.sizes * (whole > 0).all(axis=1)
     return Influence(Lazy(inputs.n, read), [Events("rows of a varying target", varied)])
@@ -119,7 +120,7 @@ def of_accuracy(job: Job, inputs: Inputs) -> Influence:
 
     def read(block: slice) -> Array:
         folds = inputs.folds[block]
-        return ((truth[block] == predicted[block]) - shares.take(folds)) / sizes.take(folds)  # type: ignore[no-any-return]
+        return ((truth[block] == predicted[block]) - shares.take(folds)) / sizes.take(folds)
 
     return Influence(Lazy(inputs.n, read), [], discrete=True)
 
@@ -150,7 +151,7 @@ def of_counts(
     def read(block: slice) -> Array:
         first = inputs.folds[block].astype(np.intp) * len(state.classes)
         true, guess = first + truth[block].astype(np.intp), first + predicted[block].astype(np.intp)
-        return by_truth[true] + by_prediction[guess] + by_hit[true] * (true == guess)  # type: ignore[no-any-return]
+        return by_truth[true] + by_prediction[guess] + by_hit[true] * (true == guess)
 
     events = []
     for side in sides:
@@ -172,9 +173,9 @@ def of_counts(
 
 
 def of_roc_auc(job: Job, inputs: Inputs) -> Influence:
-    """LeDell, Petersen and van der Laan (2015): each row's share of the other side that it beats."""
+    """LeDell, Petersen and van der Laan (2015): the share of the other side that a row beats."""
     ranking, k, n = binary_ranking(job), job.k, inputs.n
-    columns = [
+    columns: list[tuple[Rows, Any]] = [
         (ranking.scores(inputs), inputs.numbers("y_score").dtype),
         (row_numbers(n), row_dtype(n)),
     ]

@@ -104,13 +104,11 @@ class Job:
         return self.names.get(role, role)
 
     def bind(self, function: Callable[[Inputs], Result]) -> Callable[[Part], Result]:
-        """Make a function of partitions, which holds nothing of the table, so that it can travel."""
+        """Make a function of partitions that holds nothing of the table, and so can travel."""
         local, k, names = self.local, self.k, self.names
         return lambda part: function(local or Inputs(part, k, names))
 
-    def reduce(
-        self, function: Callable[[Inputs], Result], merge: Callable[[Result, Result], Result]
-    ) -> Result:
+    def reduce(self, function: Callable[[Inputs], Result], merge: Callable[..., Any]) -> Result:
         result, notes = self.table.reduce(
             self.bind(lambda inputs: (function(inputs), inputs.notes)),
             lambda a, b: (merge(a[0], b[0]), a[1] | b[1]),
@@ -125,7 +123,7 @@ class Job:
         key = (function, *arguments)
         if key not in self._states:
             self._states[key] = function(self, *arguments)
-        return self._states[key]  # type: ignore[no-any-return]
+        return self._states[key]
 
     def attempt(self, function: Callable[[], Result]) -> Result:
         """Run `function`, and again without guessing the classes if a guess proves wrong."""
@@ -181,9 +179,9 @@ def scored_classes(job: Job) -> Classes:
         len(classes) == 1 and (width == 1 or (width == 2 and only_negatives))
     ):
         raise ValueError(
-            f"{name} has {counted(width, 'column')}, but there are {counted(len(classes), 'class')}: "
-            f"{some(classes.values)}. Pass a column for each sorted class, and name them all in "
-            "labels if y_true lacks some."
+            f"{name} has {counted(width, 'column')}, but there are "
+            f"{counted(len(classes), 'class')}: {some(classes.values)}. Pass a column for each "
+            "sorted class, and name them all in labels if y_true lacks some."
         )
     return classes
 

@@ -24,7 +24,7 @@ class Means:
     totals: Array
 
     def by_output(self) -> Array:
-        return self.sums / self.totals[:, None]  # type: ignore[no-any-return]
+        return self.sums / self.totals[:, None]
 
     def pooled(self) -> "Means":
         return Means(self.sums.sum(axis=0, keepdims=True), self.totals.sum(keepdims=True))
@@ -54,8 +54,8 @@ def add_up(losses: Array, inputs: Inputs, block: slice, keys: Array, n_keys: int
 
 
 def mean(state: Means) -> Array:
-    return state.by_output().mean(axis=1)  # type: ignore[no-any-return]
+    return state.by_output().mean(axis=1)
 
 
 def root_mean(state: Means) -> Array:
-    return np.sqrt(state.by_output()).mean(axis=1)  # type: ignore[no-any-return]
+    return np.sqrt(state.by_output()).mean(axis=1)

@@ -59,7 +59,7 @@ class Spreads:
         """The sum of squares by fold and output, about the mean or about zero."""
         own = self.moments
         about_zero = 0 if centred else own.weight * (own.pivot + own.offset) ** 2
-        return (own.squares + about_zero)[:, :, 0, side]  # type: ignore[no-any-return]
+        return (own.squares + about_zero)[:, :, 0, side]
 
 
 def _of_block(inputs: Inputs, block: slice, pivots: Array | None = None) -> Moments:

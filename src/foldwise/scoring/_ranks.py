@@ -107,13 +107,13 @@ def _sweep_ranges(rows: Buckets | None, masses: Array, ties: bool, pooled: bool)
                 slot_weights(locator, rows, high, True)[1::2].copy() if weighted else locator.counts
             )
             negatives = slot_weights(locator, rows, low, weighted)
-        return metrics.sweep(positives, negatives, above[score_range, :, fold].copy())  # type: ignore[no-any-return]
+        return metrics.sweep(positives, negatives, above[score_range, :, fold].copy())
 
     busy = held.sum(axis=1) > 0
     busy[1::2] = ties & (masses[1::2].sum(axis=1) > 0)
     cells = np.argwhere(busy)
     sums = np.reshape(
-        run(sweep, cells.tolist(), threaded=held.sum() > 10_000 * len(cells) + 50_000), (-1, 2)
+        run(sweep, cells.tolist(), threaded=int(held.sum()) > 10_000 * len(cells) + 50_000), (-1, 2)
     )
     return np.array([np.bincount(cells[:, 1], own, masses.shape[2]) for own in sums.T])
 
@@ -194,15 +194,18 @@ def _ranks(job: Job, rankings: list[Ranking]) -> Ranks:
     results = [
         _in_memory(job, job.local, own) if job.local else _on_cluster(job, own) for own in rankings
     ]
-    sides = np.stack([masses.sum(axis=0) for masses, _, _ in results], axis=2)
+    negatives, positives = np.stack([masses.sum(axis=0) for masses, _, _ in results], axis=2)
     options = job.options
 
     @cache
     def pool() -> Ranks:
-        sums = np.stack([pooled() for _, _, pooled in results], axis=2)
-        return Ranks(*sides.sum(axis=1, keepdims=True), *sums, options)  # type: ignore[call-arg]
+        pairs, precision = np.stack([pooled() for _, _, pooled in results], axis=2)
+        return Ranks(
+            negatives.sum(axis=0)[None], positives.sum(axis=0)[None], pairs, precision, options
+        )
 
-    return Ranks(*sides, *np.stack([sums for _, sums, _ in results], axis=2), options, pool)  # type: ignore[call-arg]
+    pairs, precision = np.stack([sums for _, sums, _ in results], axis=2)
+    return Ranks(negatives, positives, pairs, precision, options, pool)
 
 
 def binary_ranking(job: Job) -> Ranking:
@@ -238,11 +241,11 @@ def ranks_of_positives(job: Job) -> Ranks:
 
 
 def roc_auc(ranks: Ranks) -> Array:
-    return (ranks.pairs / (ranks.positives * ranks.negatives)).mean(axis=1)  # type: ignore[no-any-return]
+    return (ranks.pairs / (ranks.positives * ranks.negatives)).mean(axis=1)
 
 
 def roc_auc_weighted(ranks: Ranks) -> Array:
-    return (ranks.pairs / ranks.negatives).sum(axis=1) / ranks.positives.sum(axis=1)  # type: ignore[no-any-return]
+    return (ranks.pairs / ranks.negatives).sum(axis=1) / ranks.positives.sum(axis=1)
 
 
 def average_precision(ranks: Ranks) -> Array:

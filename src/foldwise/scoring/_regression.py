@@ -136,4 +136,4 @@ def absolute_error_ranks(job: Job) -> Medians:
 
 def median(state: Medians) -> Array:
     middles = [own.pick()[None] if state.is_pooled else own.by_fold() for own in state.outputs]
-    return np.mean(middles, axis=(0, 2))  # type: ignore[no-any-return]
+    return np.mean(middles, axis=(0, 2))

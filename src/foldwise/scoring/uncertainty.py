@@ -16,11 +16,10 @@ from .._columns import Codes, count, encode
 from .._display import Tabular
 from .._messages import warn
 from .._typing import Array, Rows
-from ..folds import straddling
+from ._evaluate import as_folds, require_inputs
 from ._influence import Events, Influence
 from ._job import Job, Options
 from ._table import METRICS, Metric, look_up
-from .scores import as_folds, require_inputs
 
 # Below these, a nominal 95% interval covers markedly less.
 _LEAST_EVENTS = 10
@@ -109,7 +108,8 @@ def _measure(metric: Metric, job: Job) -> tuple[Array, Influence]:
 
 def _lack_of_events(events: Events, groups: Codes | None) -> str | None:
     if events.in_each_fold and events.by_fold.min() < _LEAST_EVENTS:
-        return f"a fold has only {events.by_fold.min():.0f} {events.noun}, and each needs {_LEAST_EVENTS}"
+        fewest = int(events.by_fold.min())
+        return f"a fold has only {fewest} {events.noun}, and each needs {_LEAST_EVENTS}"
     if events.by_fold.sum() < _LEAST_UNITS:
         return (
             f"there are only {events.by_fold.sum():.0f} {events.noun}, and it needs {_LEAST_UNITS}"
@@ -132,9 +132,10 @@ def _spread(
         by_fold = Crosstab.of(groups, job.local.folds, (groups.size, k))
         units = np.bincount(by_fold.coordinates()[1], minlength=k)
         # Groups that stay within folds lose a degree of freedom to each fold's own mean.
-        n_units, freedom = groups.size, groups.size - (1 if len(straddling(by_fold)) else k)
+        n_units, freedom = groups.size, groups.size - (1 if len(by_fold.straddling()) else k)
     if freedom < _LEAST_UNITS or units.min() < 2:
-        return f"{n_units} {noun} in {k} folds are too few: it needs two in each fold and {_LEAST_UNITS} to spare"
+        needed = f"two in each fold, and {_LEAST_UNITS} more than there are folds"
+        return f"{n_units} {noun} in {k} folds are too few: it needs {needed}"
     for events in (events for influence in influences for events in influence.events):
         if reason := _lack_of_events(events, groups):
             return reason
@@ -234,8 +235,8 @@ def interval(
     estimate, se, half, _ = job.attempt(
         lambda: _summarise(metric, level, job, [_measure(row, job)])
     )
-    bounds = sorted(-bound if row.negated else bound for bound in row.bounds)
-    low, high = np.clip([estimate - half, estimate + half], *bounds).tolist()
+    least, most = sorted(-bound if row.negated else bound for bound in row.bounds)
+    low, high = np.clip([estimate - half, estimate + half], least, most).tolist()
     return Interval(metric, estimate, se, low, high, level)
 
 

@@ -23,12 +23,12 @@ def _check(name: str, size: Size, n: int, noun: str) -> None:
 
 
 def _rows(size: Any, n: int, up: bool, forgiving: bool = False) -> int:
-    """Round a share of `n`. If `forgiving`, a product that is whole but for float error stays so."""
+    """Round a share of `n`. If `forgiving`, ignore float error in a product that is whole."""
     if not _is_share(size):
         return int(size)
     exact = size * n
     if forgiving and abs(exact - round(exact)) <= 2 * np.finfo(type(size)).eps * exact:
-        return int(round(exact))
+        return round(exact)
     return math.ceil(exact) if up else math.floor(exact)
 
 

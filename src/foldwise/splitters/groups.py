@@ -17,7 +17,7 @@ from ._base import OwnKFold, Partitioner
 from ._checks import check_class_sizes, class_tally, require_enough, warn_of_absent_classes
 
 
-def group_tally(table: Table, k: int) -> Tally:
+def _group_tally(table: Table, k: int) -> Tally:
     groups = tally(table, "groups")
     require_enough(k, groups.size, "group")
     return groups
@@ -62,7 +62,7 @@ class GroupKFold(Partitioner, model_selection.GroupKFold):
     _needs = ("groups",)
 
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
-        groups, rng = group_tally(table, k), self._rng()
+        groups, rng = _group_tally(table, k), self._rng()
         if rng is None:
             folds = largest_into_lightest(groups.counts, k)
         else:
@@ -98,7 +98,7 @@ class StratifiedGroupKFold(Partitioner, model_selection.StratifiedGroupKFold):
         require_enough(k, table.n, "sample")
         classes = class_tally(table)
         check_class_sizes(classes, k)
-        groups = group_tally(table, k)
+        groups = _group_tally(table, k)
         counts = _class_counts(table, groups, classes)
         folds = stratify_groups(counts, k, self._rng())
         if not np.bincount(folds, minlength=k).all():
@@ -132,7 +132,7 @@ class BalancedGroupKFold(OwnKFold):
     _needs, _may_use = ("groups",), ("y",)
 
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
-        groups = group_tally(table, k)
+        groups = _group_tally(table, k)
         classes = class_tally(table) if "y" in table.columns else None
         counts = (
             placing.no_classes(groups.size)

@@ -119,6 +119,8 @@ class Repeated(_Repeats, model_selection.BaseCrossValidator):
     (6, 2)
     """
 
+    cv: Any
+
     def __init__(self, cv: Any, n_repeats: int = 10, random_state: Seed = None) -> None:
         if isinstance(cv, type) or not hasattr(cv, "split") or isinstance(cv, str):
             raise TypeError(f"cv must be a splitter, such as KFold(5, shuffle=True), not {cv!r}.")

@@ -55,6 +55,7 @@ def hold_out_strata(data: Any, name: str) -> Codes:
 
 
 def check_strata(classes: Codes, sizes: Sequence[int], name: str) -> None:
+    """Refuse classes that parts of these sizes cannot all hold."""
     if (lone := classes.counts < 2).any():
         raise ValueError(
             f"The least populated classes in {name} have only 1 member, which cannot be on both "

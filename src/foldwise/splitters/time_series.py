@@ -1,6 +1,7 @@
 """Forward-moving splits over timestamps that many rows may share."""
 
 import datetime
+import itertools
 import numbers
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -24,7 +25,7 @@ def _checked(name: str, span: Any, least: int) -> Any:
         span = span.to_numpy() if hasattr(span, "to_numpy") else np.timedelta64(span)
     if isinstance(span, np.timedelta64) and np.datetime_data(span.dtype)[0] in "YM":
         raise ValueError(f"{name} is in months or years, which vary in length. Give it in days.")
-    if not isinstance(span, numbers.Integral) or np.int64(span) < least:  # type: ignore[arg-type]
+    if not isinstance(span, numbers.Integral) or np.int64(span) < least:
         raise ValueError(
             f"{name} must be a count of timestamps or a timedelta, and "
             f"{'above zero' if least else 'not negative'}. It is {span!r}."
@@ -113,7 +114,7 @@ class GroupTimeSeriesSplit(Splitter, GroupsConsumer):
 
         size = n // (k + 1) if size is None else size
         bounds, windows = [back(n, size, steps) for steps in range(k, -1, -1)], []
-        for split, (start, stop) in enumerate(zip(bounds, bounds[1:], strict=False)):
+        for split, (start, stop) in enumerate(itertools.pairwise(bounds)):
             if start == stop and start > 0:
                 raise ValueError(
                     f"Test window {split} is empty: it holds no timestamp. Raise test_size."

@@ -1,0 +1,145 @@
+"""Jobs past memory and past one process, and how soon Ctrl-C stops a large call."""
+
+import _thread
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+
+import foldwise as fw
+
+from .report import duration, table, verdict
+from .workloads.base import SCALE, peak_bytes
+
+PARALLEL = {"shuffle": "parallel", "random_state": 0}
+
+
+def _timed(call):
+    started = time.perf_counter()
+    result = call()
+    return result, time.perf_counter() - started
+
+
+def _rows(n):
+    return max(int(n * SCALE), 10**5)
+
+
+def memory_maps():
+    n = _rows(5e9)
+    with tempfile.TemporaryDirectory() as folder:
+        y, out = (np.memmap(Path(folder, name), np.int8, "w+", shape=n) for name in ("y", "folds"))
+        y[:10] = y[-10:] = 1
+        for title, options in (("in order", {}), ('shuffle="parallel"', PARALLEL)):
+            cv = fw.StratifiedKFold(10, **options)
+            heap = peak_bytes(lambda cv=cv: cv.assign(y=y, out=out)) / 1e6
+            folds, seconds = _timed(lambda cv=cv: cv.assign(y=y, out=out))
+            assert folds.balance(y).counts.tolist() == [[n // 10 - 2, 2]] * 10
+            assert options or [*out[:10], *out[-10:]] == [fold // 2 for fold in range(20)]
+            yield [
+                f"assign between memory maps, {title}",
+                f"{n:,}",
+                duration(seconds),
+                f"heap {heap:.0f} MB ({verdict('target 256', heap < 256)})",
+            ]
+
+
+def _chunk(which, n, block_id):
+    """Labels, a tenth of them positive, or scores or predictions that go with them."""
+    rng = np.random.default_rng(block_id)
+    labels = (rng.integers(250, size=n, dtype=np.uint8) < 25).view(np.int8)
+    if which == "scores":
+        return rng.random(n, np.float32) + labels * np.float32(0.3)
+    return labels if which == "labels" else labels ^ (rng.integers(250, size=n, dtype=np.uint8) < 5)
+
+
+def _stored(folder, which, n):
+    """A column as a hundred files: as a Dask array, and loaded whole."""
+    import dask
+    import dask.array as da
+
+    paths = [Path(folder, f"{which}-{i}.npy") for i in range(100)]
+    for i, path in enumerate(paths):
+        np.save(path, chunk := _chunk(which, n // 100, i))
+    lazy = da.concatenate(
+        [da.from_delayed(dask.delayed(np.load)(path), chunk.shape, chunk.dtype) for path in paths]
+    )
+    return lazy, np.concatenate(list(map(np.load, paths)))
+
+
+def cluster():
+    from distributed import Client, LocalCluster
+
+    def job(metric, y, output):
+        folds = fw.StratifiedKFold(10, **PARALLEL).assign(y=y)
+        return fw.fold_scores(folds, y, output, y_score=output, metrics=metric)[metric]
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "1GB", "host": "127.0.0.1"}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(**options, dashboard_address=None, scheduler_kwargs=scheduler) as own,
+        Client(own) as client,
+    ):
+        workers = client.nthreads().keys()
+        for metric, which in (("f1", "predictions"), ("roc_auc", "scores")):
+            with tempfile.TemporaryDirectory() as folder:
+                lazy, local = zip(
+                    *(_stored(folder, name, _rows(1e9)) for name in ("labels", which)), strict=True
+                )
+                for columns in (lazy, local):
+                    job(metric, *(column[:10_000] for column in columns))
+                ours, seconds = _timed(lambda: job(metric, *lazy))  # noqa: B023
+                expected, in_memory = _timed(lambda: job(metric, *local))  # noqa: B023
+            np.testing.assert_allclose(ours, expected, rtol=1e-9)
+            assert client.nthreads().keys() == workers, "a worker ran out of memory"
+            yield [
+                f"assign and {metric} on two workers of 1 GB",
+                f"{_rows(1e9):,}",
+                duration(seconds),
+                f"in memory {duration(in_memory)}",
+            ]
+
+
+def _delay(call, after):
+    """How long `call` goes on after a Ctrl-C."""
+    timer = threading.Timer(after, _thread.interrupt_main)
+    started = time.perf_counter()
+    try:
+        timer.start()
+        while True:
+            call()
+    except KeyboardInterrupt:
+        return time.perf_counter() - started - after
+
+
+def interrupts():
+    n = _rows(1e9)
+    y, scores = (np.tile(_chunk(which, n // 100, 0), 100) for which in ("labels", "scores"))
+    folds = fw.KFold(10, **PARALLEL).assign(y)
+    calls = [
+        lambda: fw.StratifiedKFold(10, shuffle=True).assign(y=y),
+        lambda: fw.KFold(10, shuffle=True).assign(y),
+        lambda: fw.QuantileKFold(10).assign(y=scores),
+        lambda: fw.HashKFold(10).assign(groups=y),
+        lambda: fw.train_test_split(y, stratify=y),
+        lambda: folds[3],
+        lambda: fw.fold_scores(folds, y, y, metrics="f1"),
+        lambda: fw.fold_scores(folds, y, y_score=scores, metrics="roc_auc"),
+        lambda: fw.fold_scores(folds, y, scores, metrics="median_absolute_error"),
+    ]
+    delays = [
+        _delay(call, after * min(1, SCALE * 100))
+        for call in calls
+        for after in (0.3, 1.3, 3.1, 6.3)
+    ]
+    yield [
+        f"longest wait after Ctrl-C, in {len(calls)} kinds of call",
+        f"{n:,}",
+        duration(max(delays)),
+        verdict("target 1 s", max(delays) < 1),
+    ]
+
+
+def report():
+    return table(["Job", "Rows", "Time", "Also"], [*memory_maps(), *cluster(), *interrupts()])

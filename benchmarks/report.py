@@ -1,0 +1,132 @@
+"""Turns measurements into the tables of docs/benchmarks.md."""
+
+import os
+import platform
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+from foldwise._blocks.threads import n_threads
+
+from .first_call import TARGETS
+from .workloads import SWEEP, TRACKED
+from .workloads.base import SCALE
+
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+_PACKAGES = ["numpy", "numba", "scikit-learn", "pandas", "polars", "scors", "dask"]
+
+
+def publish(section, text):
+    """Print a section, and at full scale put it between its markers in the docs."""
+    print(text)
+    if SCALE == 1:
+        pattern = rf"(?<=<!-- {section} -->\n).*?(?=<!-- end -->)"
+        PAGE.write_text(
+            re.sub(pattern, lambda _: text + "\n", PAGE.read_text(), count=1, flags=re.S)
+        )
+
+
+def table(header, rows):
+    return "\n".join(
+        "| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows]
+    )
+
+
+def duration(seconds):
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{figure(seconds * scale)} {unit}"
+
+
+def figure(value):
+    return f"{value:.0f}" if value >= 99.5 else f"{value:.3g}"
+
+
+def verdict(target, is_met):
+    return f"{target}" if is_met else f"**{target}, missed**"
+
+
+def machine(processor):
+    versions = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
+    return (
+        f"Measured on {processor} ({platform.machine()}, {os.cpu_count()} cores) with {n_threads()} "
+        f"threads, under Python {platform.python_version()}, {versions}."
+    )
+
+
+def _compared(run):
+    """The fastest peer, its time, and that time over ours."""
+    peers = run["extra_info"]["peers"]
+    if not peers:
+        return "", None, None
+    peer = min(peers, key=peers.get)
+    return peer, peers[peer], peers[peer] / run["stats"]["median"]
+
+
+def _tracked_row(run):
+    info = run["extra_info"]
+    workload, (peer, seconds, ratio), used = (
+        TRACKED[info["name"]],
+        _compared(run),
+        info["bytes"] / info["rows"],
+    )
+    memory = figure(round(used, 2))
+    if workload.most_bytes:
+        memory += f" ({verdict(f'target {workload.most_bytes}', used <= workload.most_bytes)})"
+    if "peer_bytes" in info:
+        theirs = info["peer_bytes"] / info["rows"]
+        memory += f" (peer {figure(theirs)}, {verdict('target half', 2 * used <= theirs)})"
+    target = (
+        verdict(f"{figure(round(workload.target, 2))}x", ratio >= workload.target)
+        if workload.target
+        else ""
+    )
+    against = [f"{peer}, {duration(seconds)}", f"{figure(ratio)}x"] if peer else ["", ""]
+    return [
+        workload.name,
+        f"{info['rows']:,}",
+        duration(run["stats"]["median"]),
+        *against,
+        target,
+        memory,
+    ]
+
+
+def tracked(results, first_calls):
+    header = ["Job", "Rows", "foldwise", "Fastest peer", "Ratio", "Target", "Peak bytes a row"]
+    parts = [machine(results["machine_info"]["cpu"]["brand_raw"])]
+    for section in dict.fromkeys(workload.section for workload in TRACKED.values()):
+        runs = [
+            run
+            for run in results["benchmarks"]
+            if TRACKED[run["extra_info"]["name"]].section == section
+        ]
+        parts += [f"### {section}", table(header, map(_tracked_row, runs))]
+    rows = [
+        [state, duration(seconds), verdict(duration(TARGETS[state]), seconds < TARGETS[state])]
+        for state, seconds in first_calls.items()
+    ]
+    parts += [
+        "### First call in a new process",
+        table(["Kernel cache", "StratifiedKFold(5).split, 150 rows", "Target"], rows),
+    ]
+    return "\n\n".join(parts)
+
+
+def sweep(results):
+    runs = sorted(results["benchmarks"], key=lambda run: _compared(run)[2])
+    ratios = [_compared(run)[2] for run in runs]
+    n_losses = sum(
+        ratio < SWEEP[run["extra_info"]["name"]].target
+        for run, ratio in zip(runs, ratios, strict=True)
+    )
+    rows = [
+        [
+            run["extra_info"]["name"],
+            duration(run["stats"]["median"]),
+            duration(_compared(run)[1]),
+            f"{figure(ratio)}x",
+        ]
+        for run, ratio in zip(runs[: max(12, n_losses)], ratios, strict=False)
+    ]
+    summary = f"Of {len(runs)} inputs, {n_losses} are slower than scikit-learn. The median ratio is {figure(ratios[len(runs) // 2])}x. The worst:"
+    return "\n\n".join([summary, table(["Input", "foldwise", "scikit-learn", "Ratio"], rows)])

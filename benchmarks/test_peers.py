@@ -1,0 +1,57 @@
+"""Times each workload beside its peers, once their results are seen to agree."""
+
+import statistics
+import time
+import timeit
+
+import pytest
+
+from .workloads import SWEEP, TRACKED
+from .workloads.base import SCALE, peak_bytes
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def first_run(call):
+    started = time.perf_counter()
+    result = call()
+    return result, time.perf_counter() - started
+
+
+def rounds(seconds, budget):
+    return max(3, min(200, int(budget / seconds))) if SCALE >= 1 else 1
+
+
+def measure(benchmark, workload, budget):
+    n = workload.scaled_rows
+    case = workload.build(n)
+    ours, peers = case.ours(), {}
+    for name, call in case.peers.items():
+        theirs, seconds = first_run(call)
+        if case.agree:
+            case.agree(ours, theirs)
+        del theirs
+        # A run of over two seconds needs neither a warm-up nor repeats.
+        repeats = (
+            timeit.repeat(call, number=1, repeat=rounds(seconds, budget))
+            if seconds < 2
+            else [seconds]
+        )
+        peers[name] = statistics.median(repeats)
+    del ours
+    benchmark.pedantic(case.ours, rounds=rounds(first_run(case.ours)[1], budget))
+    benchmark.extra_info.update(name=workload.name, rows=n, peers=peers)
+    return case
+
+
+@pytest.mark.parametrize("name", TRACKED)
+def test_tracked(benchmark, name):
+    case = measure(benchmark, TRACKED[name], budget=1)
+    benchmark.extra_info["bytes"] = peak_bytes(case.ours)
+    if TRACKED[name].compares_memory:
+        benchmark.extra_info["peer_bytes"] = min(map(peak_bytes, case.peers.values()))
+
+
+@pytest.mark.parametrize("name", SWEEP)
+def test_sweep(benchmark, name):
+    measure(benchmark, SWEEP[name], budget=0.1)

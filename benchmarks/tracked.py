@@ -1,0 +1,36 @@
+"""The asv suite: the time and memory of every workload, and the cost of a first call."""
+
+from .first_call import first_call
+from .workloads import TRACKED
+from .workloads.base import peak_bytes
+
+
+class Workloads:
+    params = (list(TRACKED),)
+    param_names = ("workload",)
+    timeout = 600
+
+    def setup(self, name):
+        self.rows = TRACKED[name].scaled_rows
+        self.call = TRACKED[name].build(self.rows).ours
+        self.call()
+
+    def time_call(self, _):
+        self.call()
+
+    def track_memory(self, _):
+        # asv's own peakmem would count the inputs that setup makes.
+        return peak_bytes(self.call) / self.rows
+
+    track_memory.unit = "bytes a row"
+
+
+class FirstCall:
+    params = (["empty", "warm"],)
+    param_names = ("cache",)
+    timeout = 600
+
+    def track_seconds(self, cache):
+        return first_call()[cache]
+
+    track_seconds.unit = "seconds"
