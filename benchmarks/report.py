@@ -48,8 +48,8 @@ def verdict(target, is_met):
 def machine(processor):
     versions = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     return (
-        f"Measured on {processor} ({platform.machine()}, {os.cpu_count()} cores) with {n_threads()} "
-        f"threads, under Python {platform.python_version()}, {versions}."
+        f"Measured on {processor} ({platform.machine()}, {os.cpu_count()} cores) with "
+        f"{n_threads()} threads, under Python {platform.python_version()}, {versions}."
     )
 
 
@@ -128,5 +128,8 @@ def sweep(results):
         ]
         for run, ratio in zip(runs[: max(12, n_losses)], ratios, strict=False)
     ]
-    summary = f"Of {len(runs)} inputs, {n_losses} are slower than scikit-learn. The median ratio is {figure(ratios[len(runs) // 2])}x. The worst:"
+    summary = (
+        f"Inputs slower than scikit-learn: {n_losses} of {len(runs)}. The median ratio is "
+        f"{figure(ratios[len(runs) // 2])}x. The worst:"
+    )
     return "\n\n".join([summary, table(["Input", "foldwise", "scikit-learn", "Ratio"], rows)])

@@ -42,7 +42,8 @@ class _Solver:
         )
         scales = 1 / np.maximum(self.totals, 1)
         placing.reorder(matrix, scales, np.arange(n), self.units)
-        weights = self.units[3] if rng is None else self.units[3] * rng.uniform(0.25, 1, n)
+        # Not rng.uniform, whose rounding depends on how NumPy was compiled.
+        weights = self.units[3] * (1 if rng is None else 0.25 + 0.75 * rng.random_sample(n))
         self.order = _descending(weights)
         placing.reorder(matrix, scales, self.order, self.units)
         self.excess = np.full((len(scales), len(shares)), -1.0)

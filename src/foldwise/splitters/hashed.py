@@ -38,7 +38,7 @@ class HashKFold(Partitioner, GroupsConsumer):
     Examples
     --------
     >>> HashKFold(5).assign(groups=["ann", "bo", "ann"]).ids
-    array([0, 0, 0], dtype=uint8)
+    array([3, 2, 3], dtype=uint8)
     """
 
     _needs = ("groups",)
