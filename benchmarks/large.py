@@ -4,6 +4,7 @@ import _thread
 import tempfile
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -118,16 +119,20 @@ def interrupts():
     y, scores = (np.tile(_chunk(which, n // 100, 0), 100) for which in ("labels", "scores"))
     folds = fw.KFold(10, **PARALLEL).assign(y)
     calls = [
-        lambda: fw.StratifiedKFold(10, shuffle=True).assign(y=y),
-        lambda: fw.KFold(10, shuffle=True).assign(y),
-        lambda: fw.QuantileKFold(10).assign(y=scores),
-        lambda: fw.HashKFold(10).assign(groups=y),
-        lambda: fw.train_test_split(y, stratify=y),
-        lambda: folds[3],
-        lambda: fw.fold_scores(folds, y, y, metrics="f1"),
-        lambda: fw.fold_scores(folds, y, y_score=scores, metrics="roc_auc"),
-        lambda: fw.fold_scores(folds, y, scores, metrics="median_absolute_error"),
+        lambda y, scores, folds: fw.StratifiedKFold(10, shuffle=True).assign(y=y),
+        lambda y, scores, folds: fw.KFold(10, shuffle=True).assign(y),
+        lambda y, scores, folds: fw.QuantileKFold(10).assign(y=scores),
+        lambda y, scores, folds: fw.HashKFold(10).assign(groups=y),
+        lambda y, scores, folds: fw.train_test_split(y, stratify=y),
+        lambda y, scores, folds: folds[3],
+        lambda y, scores, folds: fw.fold_scores(folds, y, y, metrics="f1"),
+        lambda y, scores, folds: fw.fold_scores(folds, y, y_score=scores, metrics="roc_auc"),
+        lambda y, scores, folds: fw.fold_scores(folds, y, scores, metrics="median_absolute_error"),
     ]
+    for call in calls:
+        # Ctrl-C waits for a compile, so get those done first.
+        call(y[: n // 50], scores[: n // 50], fw.Folds(folds.ids[: n // 50]))
+    calls = [partial(call, y, scores, folds) for call in calls]
     delays = [
         _delay(call, after * min(1, SCALE * 100))
         for call in calls

@@ -75,6 +75,8 @@ CALLERS = {
 @pytest.mark.filterwarnings("ignore:The groups parameter is ignored", "ignore::FutureWarning")
 @pytest.mark.parametrize("caller", CALLERS)
 def test_same_results_as_with_sklearns_splitter(caller, routing):
+    if routing and caller == "TargetEncoder" and sklearn.__version__.startswith("1.9"):
+        pytest.skip("scikit-learn 1.9 raises KeyError here, with its own splitters too")
     cv = fw.StratifiedKFold(3, **SEEDED)
     expected = CALLERS[caller](sk.StratifiedKFold(3, **SEEDED))
     for ours in (cv, cv.assign(y=y), fw.Folds(cv.assign(y=y), index_dtype=np.int32)):

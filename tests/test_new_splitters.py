@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn import model_selection
 
 import foldwise as fw
+from foldwise._algorithms import quantiles
 
 from .columns import CONTAINERS
 from .helpers import MANY, assert_same_splits, ids_of, imbalance, one_hot, skewed_groups
@@ -148,6 +149,21 @@ def test_quantiles_are_as_even_as_ten_bins(kind, n, options):
     if kind == "heavy tail":
         # Of small inputs, the five largest may span two runs of five.
         assert np.bincount(folds.ids[np.argsort(y)[-5:]]).max() <= (1 if n == MANY else 2)
+
+
+def test_quantile_edges_that_take_several_rounds(monkeypatch):
+    y = np.tile(np.random.default_rng(0).random(50_000), 40)
+    expected, rounds, real = fw.QuantileKFold().assign(y=y).ids, [], quantiles._histogram
+
+    def counted(*arguments):
+        rounds.append(1)
+        assert len(rounds) < 8
+        return real(*arguments)
+
+    for name, value in [("_histogram", counted), ("_MOST_KEPT", 3000), ("_MOST_CELLS", 1)]:
+        monkeypatch.setattr(quantiles, name, value)
+    assert np.array_equal(fw.QuantileKFold().assign(y=y).ids, expected)
+    assert len(rounds) > 2
 
 
 def test_quantiles_with_groups():

@@ -149,6 +149,27 @@ except KeyboardInterrupt:
         process.send_signal(signal.SIGINT)
         assert output(process) == answer
 
+    def test_ctrl_c_while_waiting_for_the_compiler(self, answer):
+        program = """
+import _thread, signal, threading, time
+from numba.core.compiler_lock import global_compiler_lock
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def compile_elsewhere():
+    with global_compiler_lock:
+        locked.set()
+        time.sleep(1)
+        _thread.interrupt_main()
+locked = threading.Event()
+threading.Thread(target=compile_elsewhere).start()
+locked.wait()
+try:
+    fw.KFold().assign(range(10))
+except KeyboardInterrupt:
+    assert not global_compiler_lock.is_locked()
+    print(job())
+"""
+        assert output(start(program)) == answer
+
     def test_optional_libraries_are_not_needed(self):
         program = """
 import sys

@@ -58,6 +58,12 @@ class Buckets:
 
 
 def concatenate(source: Array, starts: Array, lengths: Array) -> Array:
-    out = np.empty(lengths.sum(), source.dtype)
-    rows.copy_stretches(source, starts, lengths, out)
+    stops, ends = starts + lengths, lengths.cumsum()
+    out = np.empty(ends[-1], source.dtype)
+
+    def copy(block: slice) -> None:
+        first = ends.searchsorted(block.start, "right")
+        rows.copy_stretches(source, stops[first:], ends[first:], block.start, out[block])
+
+    run(copy, slices(len(out), most=1 << 22), threaded=len(out) > 1 << 20)
     return out

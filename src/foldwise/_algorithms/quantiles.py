@@ -150,14 +150,14 @@ def _collect(table: Table, read: Reader, locator: Locator, wanted: Array) -> lis
     return columns if stride == 1 else columns[1]
 
 
-def _wanted(histogram: Array, positions: Positions) -> Array:
-    """Mark the gaps in which a position lies, for any fold or for all together."""
-    wanted: Array = np.zeros(histogram.shape, bool)
-    for row, weights in [*zip(wanted[:, None], histogram, strict=True), (wanted, histogram.sum(0))]:
+def _slots_hit(histogram: Array, positions: Positions) -> Array:
+    """Mark the slots in which a position lies, for each fold or for all together."""
+    hit: Array = np.zeros(histogram.shape, bool)
+    for row, weights in [*zip(hit[:, None], histogram, strict=True), (hit, histogram.sum(0))]:
         running = weights.cumsum()
         slots = np.searchsorted(running, positions(running[-1]), "right")
-        row[:, slots[(slots % 2 == 0) & (slots < len(running))]] = True
-    return wanted
+        row[:, slots[slots < len(running)]] = True
+    return hit
 
 
 def select(
@@ -175,13 +175,16 @@ def select(
     locator = Locator(sample(table, lambda part: read(part)[1], n_anchors))
     while True:
         histogram = _histogram(table, read, k, locator)
-        wanted = _wanted(histogram, positions)
+        hit = _slots_hit(histogram, positions)
+        wanted = hit & (np.arange(locator.n_slots) % 2 == 0)
         found = _collect(table, read, locator, wanted)
         if isinstance(found, list):
             break
-        gaps = wanted.max(axis=0)
-        ends = locator.anchors[gaps[:-1:2] | gaps[2::2]]
-        locator = Locator(np.append(ends, np.sort(found)[:: -(-len(found) // n_anchors)]))
+        # Every anchor that bounds or settles a position stays, or the next round would lose it.
+        slots = hit.max(axis=0)
+        ends = locator.anchors[slots[:-1:2] | slots[1::2] | slots[2::2]]
+        step = max(1, len(found) // max(n_anchors, 8 * len(ends)))
+        locator = Locator(np.append(ends, np.sort(found)[::step]))
     cells, kept_values, kept_weights = found
     others = np.flatnonzero(~wanted & (histogram > 0))
     # No position lies in these gaps, so the anchor beside one can stand for all its rows.

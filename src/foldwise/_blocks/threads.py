@@ -91,7 +91,11 @@ def _run_on_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -
         for helper in helpers:
             helper.join()
     if failures:
-        raise failures[min(failures)]
+        try:
+            raise failures[min(failures)]
+        finally:
+            # The traceback holds this frame. Without the cycle, large arrays are freed at once.
+            failures.clear()
     return results
 
 

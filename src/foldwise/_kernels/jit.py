@@ -4,9 +4,11 @@ import contextlib
 import functools
 import hashlib
 import pickle
+import signal
 import sys
+import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +33,30 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, to run without the GIL, and keep the result on disk."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     dispatcher._cache = _ForgivingCache(function)
+    dispatcher._compile_for_args = _uninterrupted()(dispatcher._compile_for_args)
     return dispatcher
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make `function` callable from kernels, and from nowhere else."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C. Inside Numba it can leave the compiler locked, and threads hanging."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    held = []
+    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(*held[0])
 
 
 @functools.cache

@@ -136,11 +136,17 @@ def gather(items: Array, width: int | None, rows: Array, out: Array) -> None:
 
 
 @kernel
-def copy_stretches(source: Array, starts: Array, lengths: Array, out: Array) -> None:
-    """Concatenate stretches of `source`."""
+def copy_stretches(source: Array, stops: Array, ends: Array, done: int, out: Array) -> None:
+    """Continue a concatenation from item `done`, until `out` is full.
+
+    Each stretch stops at one of `stops` in `source`, and at one of `ends` in the whole result.
+    """
     filled = 0
-    for j in range(len(starts)):
-        stretch, target = source[starts[j] :], out[filled:]
-        for i in range(lengths[j]):
+    for j in range(len(ends)):
+        left = ends[j] - done - filled
+        stretch, target = source[stops[j] - left :], out[filled:]
+        for i in range(min(left, len(target))):
             target[i] = stretch[i]
-        filled += lengths[j]
+        filled += left
+        if filled >= len(out):
+            break
