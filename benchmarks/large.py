@@ -89,7 +89,7 @@ def cluster():
                     *(_stored(folder, name, _rows(1e9)) for name in ("labels", which)), strict=True
                 )
                 for columns in (lazy, local):
-                    job(metric, *(column[:10_000] for column in columns))
+                    job(metric, *(column[: len(column) // 50] for column in columns))
                 ours, seconds = _timed(lambda: job(metric, *lazy))  # noqa: B023
                 expected, in_memory = _timed(lambda: job(metric, *local))  # noqa: B023
             np.testing.assert_allclose(ours, expected, rtol=1e-9)

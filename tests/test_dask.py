@@ -16,6 +16,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import foldwise as fw
+from foldwise._blocks import cluster
 
 from .helpers import assert_same_splits, skewed_groups
 from .reference import NAMES, assert_close, draw, keywords
@@ -129,7 +130,8 @@ def test_a_single_partition_is_right_or_refused(files_merge, tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.usefixtures("in_process")
-def test_any_chunking_gives_the_same_scores(name, weighted):
+def test_any_chunking_gives_the_same_scores(name, weighted, monkeypatch):
+    monkeypatch.setattr(cluster, "_MOST_SHUFFLED", 150)
     rng = np.random.default_rng(len(name))
     y, output = draw(name, rng, 900, wide=weighted, ties=weighted)
     order = np.argsort(y.reshape(900, -1)[:, 0], kind="stable")
@@ -226,8 +228,8 @@ def client():
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs=scheduler,
-        ) as cluster,
-        distributed.Client(cluster) as own,
+        ) as local,
+        distributed.Client(local) as own,
     ):
         yield own
 

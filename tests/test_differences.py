@@ -63,6 +63,14 @@ def test_rows_that_read_alike_are_two_strata():
         assert (test == "a").sum() == 5
 
 
+def test_strata_of_dates_and_numbers():
+    frame = pd.DataFrame({"day": (np.arange(40) % 2).astype("M8[D]"), "site": np.arange(40) // 20})
+    assert (
+        fw.train_test_split(frame, stratify=frame, test_size=8)[1].value_counts().tolist()
+        == [2] * 4
+    )
+
+
 def test_a_predefined_split_of_another_length():
     with pytest.raises(ValueError, match="test_fold has 1000, X has 160000"):
         list(fw.PredefinedSplit(np.arange(1000) % 5).split(np.empty(160_000)))

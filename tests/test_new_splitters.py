@@ -153,17 +153,22 @@ def test_quantiles_are_as_even_as_ten_bins(kind, n, options):
 
 def test_quantile_edges_that_take_several_rounds(monkeypatch):
     y = np.tile(np.random.default_rng(0).random(50_000), 40)
-    expected, rounds, real = fw.QuantileKFold().assign(y=y).ids, [], quantiles._histogram
+    expected, unsettled, real = (
+        fw.QuantileKFold().assign(y=y).ids,
+        [len(y) + 1],
+        quantiles._slots_hit,
+    )
 
-    def counted(*arguments):
-        rounds.append(1)
-        assert len(rounds) < 8
-        return real(*arguments)
+    def watched(histogram, positions):
+        hit = real(histogram, positions)
+        unsettled.append((histogram * hit)[:, ::2].sum())
+        assert unsettled[-1] < unsettled[-2]
+        return hit
 
-    for name, value in [("_histogram", counted), ("_MOST_KEPT", 3000), ("_MOST_CELLS", 1)]:
+    for name, value in [("_slots_hit", watched), ("_MOST_KEPT", 3000), ("_MOST_CELLS", 1)]:
         monkeypatch.setattr(quantiles, name, value)
     assert np.array_equal(fw.QuantileKFold().assign(y=y).ids, expected)
-    assert len(rounds) > 2
+    assert len(unsettled) > 3
 
 
 def test_quantiles_with_groups():
@@ -277,6 +282,7 @@ def test_durations_over_uneven_times():
         ({"gap": -1}, [], "not negative"),
         ({"test_size": 0.2}, [], "count of timestamps or a timedelta"),
         ({"gap": datetime.timedelta(1)}, [1, 2, 3], "Durations need groups of dates"),
+        ({}, ["20240901", "20241001", "20241101"], "ISO 8601"),
         ({}, ["9/1/2024", "10/1/2024", "11/1/2024"], "ISO 8601"),
         ({"test_size": datetime.timedelta(1)}, ["2020", "2021", "2022"], "window 0 is empty"),
     ],

@@ -44,6 +44,12 @@ def test_a_constant_target(n):
     assert whole("explained_variance", [0.1] * n, [0.2] * n) == 1
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_squares_that_overflow_give_no_number():
+    with pytest.warns(UndefinedMetricWarning):
+        assert np.isnan(whole("r2", [1e200, 3e200], [-1e200, 0]))
+
+
 def test_moments_survive_an_outlier_of_little_weight():
     rng = np.random.default_rng(0)
     y, weights = rng.normal(size=1000), np.ones(1000)

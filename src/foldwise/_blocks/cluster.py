@@ -18,6 +18,8 @@ from .table import BadRowsError, Part, Result, Table, Writer, is_lazy
 from .threads import inline
 
 _FAN_IN = 8
+# Dask's shuffle makes several copies of a partition, so it is given small ones.
+_MOST_SHUFFLED = 1 << 21
 
 
 def _shared(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -91,13 +93,15 @@ class ClusterTable(Table):
         sources = [source for source in self._sources if set(source.names) & set(names)]
         return ClusterTable(self.n, columns, sources) if sources else Table(self.n, columns)
 
-    def _parts(self) -> list[Any]:
+    def _parts(self, most_rows: int | None = None) -> list[Any]:
         local = {name: column for name, column in self.columns.items() if not is_lazy(column)}
         if local or len(self._sources) > 1:
             for name, column in self.columns.items():
                 require_fixed_order(column, name)
-        parts = []
-        for start, stop in itertools.pairwise(np.unique(self._sources[0].bounds).tolist()):
+        parts, bounds = [], np.unique(self._sources[0].bounds).tolist()
+        step = most_rows or max(self.n, 1)
+        starts = [row for pair in itertools.pairwise(bounds) for row in range(*pair, step)]
+        for start, stop in itertools.pairwise([*starts, self.n]):
             pieces = [source.between(start, stop) for source in self._sources]
             if local:
                 own = {name: _rows(column, start, stop) for name, column in local.items()}
@@ -133,8 +137,10 @@ class ClusterTable(Table):
             return _raised(_summary(function, part))
 
         meta = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})
-        routed = dd.from_delayed(list(map(_shared(send), self._parts())), meta, verify_meta=False)
-        received = routed.shuffle("destination", ignore_index=True).to_delayed()
+        sent = list(map(_shared(send), self._parts(_MOST_SHUFFLED)))
+        routed = dd.from_delayed(sent, meta, verify_meta=False)
+        count = 1 + self.n // (2 * _MOST_SHUFFLED)
+        received = routed.shuffle("destination", ignore_index=True, npartitions=count).to_delayed()
         return list(dask.compute(*map(_shared(receive), received)))
 
     def write(

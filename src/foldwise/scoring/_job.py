@@ -150,8 +150,16 @@ def predicted_classes(job: Job) -> Classes:
     return job._find(["y_true", "y_pred"], [] if job.options.known is None else [job.options.known])
 
 
+def score_layout(job: Job) -> tuple[int, Any]:
+    """The number of columns of the scores, and the type that they are read as."""
+    return job.reduce(
+        lambda inputs: (inputs.numbers("y_score").width, inputs.numbers("y_score").dtype),
+        lambda a, b: (a[0], np.promote_types(a[1], b[1])),
+    )
+
+
 def score_width(job: Job) -> int:
-    return job.reduce(lambda inputs: inputs.numbers("y_score").width, max)
+    return job.once(score_layout)[0]
 
 
 def scored_classes(job: Job) -> Classes:

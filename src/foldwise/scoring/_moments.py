@@ -97,7 +97,7 @@ def spreads(job: Job) -> Spreads:
 def _share_explained(state: Spreads, left: Array, least_rows: int) -> Array:
     whole = state.of(TRUTH)
     # A constant target scores 1 if it is met exactly, and 0 otherwise.
-    shares = np.where(whole > 0, 1 - left / whole, left == 0).mean(axis=1)
+    shares = np.where(whole == 0, left == 0, 1 - left / whole).mean(axis=1)
     return np.where(
         (state.moments.weight[:, 0, 0, 0] > 0) & (state.sizes >= least_rows), shares, np.nan
     )

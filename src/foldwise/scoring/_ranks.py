@@ -20,7 +20,16 @@ from .._kernels import counting, metrics
 from .._messages import some
 from .._typing import Array, Rows
 from ._classes import Classes, WrongGuessError, default_positive
-from ._job import Inputs, Job, Options, mass, score_width, scored_classes, scored_positive
+from ._job import (
+    Inputs,
+    Job,
+    Options,
+    mass,
+    score_layout,
+    score_width,
+    scored_classes,
+    scored_positive,
+)
 
 _ROWS_A_RANGE = 1 << 21
 
@@ -149,12 +158,17 @@ def _in_memory(
 
 def _on_cluster(job: Job, ranking: Ranking) -> tuple[Array, Array, Callable[[], Array]]:
     k, weighted = job.k, job.weighted
-    ranking = _with_edges(job, ranking, max(8, min(job.table.n >> 19, (1 << 18) // k)))
+    ranking = _with_edges(job, ranking, max(8, min(job.table.n >> 19, (1 << 21) // k)))
     masses = job.reduce(
         lambda own: count(ranking.keys(own), ranking.n_keys, amounts=own.weights), np.add
     )
     masses = masses.astype(np.float64).reshape(-1, 2, k)
-    dtypes = {"destination": np.uint32, "key": code_dtype(ranking.n_keys), "score": np.float64}
+    narrow = job.once(score_layout)[1]
+    dtypes = {
+        "destination": code_dtype(len(masses)),
+        "key": code_dtype(ranking.n_keys),
+        "score": narrow,
+    }
 
     def route(inputs: Inputs) -> dict[str, Array]:
         keys = materialise(ranking.keys(inputs), code_dtype(ranking.n_keys))

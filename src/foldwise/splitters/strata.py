@@ -48,7 +48,12 @@ def hold_out_strata(data: Any, name: str) -> Codes:
     if columns_of(data, name) is None:
         return codes
     # It sorts rows as text. Rows that read alike but differ, which it merges, stay apart here.
-    examples = check_array(take(data, codes.first_rows), dtype=None)
+    examples = take(data, codes.first_rows)
+    try:
+        examples = check_array(examples, dtype=None)
+    except TypeError:
+        # It cannot mix dates with numbers, so there is no order to match.
+        return codes
     texts = np.array([" ".join(row) for row in examples.astype(str).tolist()])
     order = np.argsort(texts, kind="stable")
     return codes.relabel(np.argsort(order), codes.size, lambda: texts[order])

@@ -40,10 +40,12 @@ def _timestamps(groups: Any) -> Codes:
     # As text, "10/1/2024" sorts before "9/1/2024", which would train on the future.
     try:
         times = encode(codes.values.astype(str).astype("datetime64"), "groups")
+        if times.values[-1].astype("M8[Y]") > np.datetime64("9999"):
+            raise ValueError("NumPy reads a date without hyphens as a year.")
     except ValueError as error:
         raise ValueError(
-            f"groups holds text that is not an ISO 8601 time, such as {some(codes.values, 3)}, so "
-            "its order in time is unknown. Convert it to dates or numbers."
+            f"groups holds text that is not a time like 2025-01-31, such as "
+            f"{some(codes.values, 3)}. Convert it to dates, numbers or ISO 8601 with hyphens."
         ) from error
     return codes.relabel(times[:], times.size, lambda: times.values)
 
