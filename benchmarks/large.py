@@ -69,37 +69,31 @@ def _stored(folder, which, n):
     return lazy, np.concatenate(list(map(np.load, paths)))
 
 
-def cluster():
+def cluster(metric, which, n, gigabytes):
     from distributed import Client, LocalCluster
 
-    def job(metric, y, output):
+    def job(y, output):
         folds = fw.StratifiedKFold(10, **PARALLEL).assign(y=y)
         return fw.fold_scores(folds, y, output, y_score=output, metrics=metric)[metric]
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "1GB", "host": "127.0.0.1"}
+    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": f"{gigabytes}GB"}
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(**options, dashboard_address=None, scheduler_kwargs=scheduler) as own,
+        tempfile.TemporaryDirectory() as folder,
+        LocalCluster(
+            **options, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
+        ) as own,
         Client(own) as client,
     ):
         workers = client.nthreads().keys()
-        for metric, which in (("f1", "predictions"), ("roc_auc", "scores")):
-            with tempfile.TemporaryDirectory() as folder:
-                lazy, local = zip(
-                    *(_stored(folder, name, _rows(1e9)) for name in ("labels", which)), strict=True
-                )
-                for columns in (lazy, local):
-                    job(metric, *(column[: len(column) // 50] for column in columns))
-                ours, seconds = _timed(lambda: job(metric, *lazy))  # noqa: B023
-                expected, in_memory = _timed(lambda: job(metric, *local))  # noqa: B023
-            np.testing.assert_allclose(ours, expected, rtol=1e-9)
-            assert client.nthreads().keys() == workers, "a worker ran out of memory"
-            yield [
-                f"assign and {metric} on two workers of 1 GB",
-                f"{_rows(1e9):,}",
-                duration(seconds),
-                f"in memory {duration(in_memory)}",
-            ]
+        lazy, local = zip(*(_stored(folder, name, n) for name in ("labels", which)), strict=True)
+        for columns in (lazy, local):
+            job(*(column[: n // 50] for column in columns))
+        (ours, seconds), (expected, in_memory) = (_timed(partial(job, *c)) for c in (lazy, local))
+        assert client.nthreads().keys() == workers, "a worker ran out of memory"
+    np.testing.assert_allclose(ours, expected, rtol=1e-9)
+    title = f"assign and {metric} on two workers of {gigabytes} GB"
+    return [title, f"{n:,}", duration(seconds), f"in memory {duration(in_memory)}"]
 
 
 def _delay(call, after):
@@ -134,9 +128,7 @@ def interrupts():
         call(y[: n // 50], scores[: n // 50], fw.Folds(folds.ids[: n // 50]))
     calls = [partial(call, y, scores, folds) for call in calls]
     delays = [
-        _delay(call, after * min(1, SCALE * 100))
-        for call in calls
-        for after in (0.3, 1.3, 3.1, 6.3)
+        _delay(call, after * min(1, SCALE * 100)) for call in calls for after in (0.3, 1.7, 4.3)
     ]
     yield [
         f"longest wait after Ctrl-C, in {len(calls)} kinds of call",
@@ -147,4 +139,8 @@ def interrupts():
 
 
 def report():
-    return table(["Job", "Rows", "Time", "Also"], [*memory_maps(), *cluster(), *interrupts()])
+    on_workers = [
+        cluster("f1", "predictions", _rows(1e9), 1),
+        cluster("roc_auc", "scores", _rows(1e8), 2),
+    ]
+    return table(["Job", "Rows", "Time", "Also"], [*memory_maps(), *on_workers, *interrupts()])
