@@ -1,11 +1,13 @@
 """Jobs past memory and past one process, and how soon Ctrl-C stops a large call."""
 
 import _thread
+import os
 import tempfile
 import threading
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -78,19 +80,24 @@ def cluster(metric, which, n, gigabytes):
 
     options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": f"{gigabytes}GB"}
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        LocalCluster(
-            **options, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
-        ) as own,
-        Client(own) as client,
-    ):
-        workers = client.nthreads().keys()
+
+    def timed(columns):
+        job(*(column[: n // 50] for column in columns))
+        return _timed(partial(job, *columns))
+
+    # A local cluster sets OMP_NUM_THREADS=1 in this process, which would slow the other jobs.
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ):
         lazy, local = zip(*(_stored(folder, name, n) for name in ("labels", which)), strict=True)
-        for columns in (lazy, local):
-            job(*(column[: n // 50] for column in columns))
-        (ours, seconds), (expected, in_memory) = (_timed(partial(job, *c)) for c in (lazy, local))
-        assert client.nthreads().keys() == workers, "a worker ran out of memory"
+        expected, in_memory = timed(local)
+        with (
+            LocalCluster(
+                **options, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
+            ) as own,
+            Client(own) as client,
+        ):
+            workers = client.nthreads().keys()
+            ours, seconds = timed(lazy)
+            assert client.nthreads().keys() == workers, "a worker ran out of memory"
     np.testing.assert_allclose(ours, expected, rtol=1e-9)
     title = f"assign and {metric} on two workers of {gigabytes} GB"
     return [title, f"{n:,}", duration(seconds), f"in memory {duration(in_memory)}"]
@@ -127,9 +134,7 @@ def interrupts():
         # Ctrl-C waits for a compile, so get those done first.
         call(y[: n // 50], scores[: n // 50], fw.Folds(folds.ids[: n // 50]))
     calls = [partial(call, y, scores, folds) for call in calls]
-    delays = [
-        _delay(call, after * min(1, SCALE * 100)) for call in calls for after in (0.3, 1.7, 4.3)
-    ]
+    delays = [_delay(call, after * min(1, SCALE * 100)) for call in calls for after in (0.3, 2.9)]
     yield [
         f"longest wait after Ctrl-C, in {len(calls)} kinds of call",
         f"{n:,}",
