@@ -14,7 +14,7 @@ from .._typing import Array, Rows
 from .codes import Codes, pairs
 from .containers import Keyed, as_array, columns_of, unwrap
 from .errors import refuse_non_finite, refuse_rows
-from .integers import encode_integers, encode_words
+from .integers import NotFiniteError, encode_integers, encode_words
 from .objects import encode_objects
 from .text import FEW_STRINGS, Strings, Text, expose_objects, fingerprints, sort_order
 
@@ -56,10 +56,9 @@ def encode(data: Any, name: str) -> Codes:
                 refuse_rows(name, column, np.isnat)
             return _decoded(codes, times)
         case "f" if column.itemsize <= 8:
-            codes = encode_words(blockwise(column))
-            if not np.isfinite(codes.values[[0, -1]]).all():
-                refuse_non_finite(name, column)
-            return codes
+            with contextlib.suppress(NotFiniteError):
+                return encode_words(blockwise(column))
+            refuse_non_finite(name, column)
         case "f" | "O":
             return _encode_boxed(column, name)
     raise ValueError(f"{name} has dtype {column.dtype}. Pass numbers, strings or dates.")

@@ -85,8 +85,12 @@ def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
     return values[np.append(True, bits[1:] != bits[:-1])]
 
 
+class NotFiniteError(Exception):
+    """A float column holds NaN or an infinity. The caller knows its name, and finds the rows."""
+
+
 def encode_words(column: Rows) -> Codes:
-    """Encode integers or floats of any range."""
+    """Encode integers or finite floats of any range."""
     n, mapped, dtype = len(column), is_mapped(column), column[0:0].dtype
     wide = np.dtype(f"{dtype.kind}8")
 
@@ -96,6 +100,9 @@ def encode_words(column: Rows) -> Codes:
         return clean(values, wide).view(np.uint64)
 
     values = _distinct(Lazy(n, read_words, mapped), wide)
+    # Sorting rewrites the bits of a NaN, so it could not even be looked up again.
+    if not np.isfinite(values[[0, -1]]).all():
+        raise NotFiniteError
     ranks = _WordSet(len(values))
     run(lambda b: ranks.add(clean(values[b]).view(np.uint64)), slices(len(values)), threaded=False)
 
