@@ -31,10 +31,10 @@ def measure(benchmark, workload, budget):
         if case.agree:
             case.agree(ours, theirs)
         del theirs
-        # A run of over two seconds needs neither a warm-up nor repeats.
+        # A long run needs neither a warm-up nor repeats.
         repeats = (
             timeit.repeat(call, number=1, repeat=rounds(seconds, budget))
-            if seconds < 2
+            if seconds < 2 * budget
             else [seconds]
         )
         peers[name] = statistics.median(repeats)
