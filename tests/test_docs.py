@@ -1,7 +1,6 @@
 """The examples in the README, the docs and the docstrings, and the rules of the layers."""
 
 import ast
-import doctest
 import re
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 
 import foldwise as fw
 
+from .examples import run_examples, run_page
 from .reference import NAMES
 
 ROOT = Path(__file__).parents[1]
@@ -21,22 +21,10 @@ PAGES = [
 OURS = [name for name in fw.__all__ if getattr(fw, name).__module__.startswith("foldwise")]
 
 
-def run_examples(text, names):
-    test = doctest.DocTestParser().get_doctest(text, names, "example", None, 0)
-    assert (
-        not doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
-        .run(test, clear_globs=False)
-        .failed
-    )
-    names.update(test.globs)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for kind, code in re.findall(r"```(python|pycon)\n(.*?)```", page.read_text(), re.S):
-        (exec if kind == "python" else run_examples)(code, names)
+    run_page(page.read_text())
 
 
 @pytest.mark.parametrize("name", OURS)
