@@ -42,6 +42,7 @@ def test_the_docs_name_everything():
 
 LAYERS = [
     "_typing",
+    "_caching",
     "_messages",
     "_display",
     "_kernels",

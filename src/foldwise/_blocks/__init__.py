@@ -1,5 +1,6 @@
 """Runs functions over blocks of rows: inline, on threads, on Dask."""
 
+from .row_labels import index_of, require_one_order
 from .rows import Lazy, clean, is_mapped, materialise, slices
 from .table import BadRowsError, Part, Table, is_lazy
 from .threads import reduce, run
@@ -10,10 +11,12 @@ __all__ = [
     "Part",
     "Table",
     "clean",
+    "index_of",
     "is_lazy",
     "is_mapped",
     "materialise",
     "reduce",
+    "require_one_order",
     "run",
     "slices",
 ]

@@ -13,7 +13,9 @@ from numpy.typing import DTypeLike
 
 from .._typing import Array
 from . import series
-from .sources import Source, first_column, is_frame, require_fixed_order
+from .row_labels import index_of, label_digest, reordered
+from .row_order import is_frame
+from .sources import Source, first_column
 from .table import BadRowsError, Part, Result, Table, Writer, is_lazy
 from .threads import inline
 
@@ -40,14 +42,20 @@ def _stack(containers: list[Any]) -> Any:
     return (np.ma if masked else np).concatenate(containers)
 
 
-def _assemble(start: int, n: int, sources: list[list[tuple[dict[str, Any], int, int]]]) -> Part:
+def _assemble(
+    start: int,
+    n: int,
+    sources: list[list[tuple[dict[str, Any], int, int]]],
+    same_labels: list[tuple[str, str]],
+) -> Part:
     columns = {
         name: _stack([_rows(piece[name], low, high) for piece, low, high in pieces])
         for pieces in sources
         for name in pieces[0][0]
     }
-    if any(len(column) != n for column in columns.values()):
-        raise ValueError("A Dask partition changed its length between two reads. persist() it.")
+    for first, second in same_labels:
+        if not columns[first].index.equals(columns[second].index):
+            raise reordered(first, second)
     return Part(start, n, columns)
 
 
@@ -90,23 +98,35 @@ class ClusterTable(Table):
 
     def only(self, *names: str) -> Table:
         columns = {name: column for name, column in self.columns.items() if name in names}
-        sources = [source for source in self._sources if set(source.names) & set(names)]
+        sources = [source for source in self._sources if source.columns.keys() & names]
         return ClusterTable(self.n, columns, sources) if sources else Table(self.n, columns)
+
+    def _same_labels(self, local: dict[str, Any]) -> list[tuple[str, str]]:
+        """Pairs of columns from different sources whose pandas indexes hold the same labels."""
+        digests = {next(iter(source.columns)): source.labels for source in self._sources}
+        for name, column in local.items():
+            digests[name] = None if index_of(column) is None else label_digest(column.index)
+        pairs = itertools.combinations(digests, 2)
+        return [(a, b) for a, b in pairs if digests[a] is not None and digests[a] == digests[b]]
 
     def _parts(self, most_rows: int | None = None) -> list[Any]:
         local = {name: column for name, column in self.columns.items() if not is_lazy(column)}
-        if local or len(self._sources) > 1:
-            for name, column in self.columns.items():
-                require_fixed_order(column, name)
+        # The columns of one source lie side by side, in whatever order their rows come.
+        in_order = bool(local) or len(self._sources) > 1
+        checked = [source.checked_pieces(in_order) for source in self._sources]
+        same_labels = self._same_labels(local)
         parts, bounds = [], np.unique(self._sources[0].bounds).tolist()
         step = most_rows or max(self.n, 1)
         starts = [row for pair in itertools.pairwise(bounds) for row in range(*pair, step)]
         for start, stop in itertools.pairwise([*starts, self.n]):
-            pieces = [source.between(start, stop) for source in self._sources]
+            pieces = [
+                [(own[number], low, high) for number, low, high in source.between(start, stop)]
+                for source, own in zip(self._sources, checked, strict=True)
+            ]
             if local:
                 own = {name: _rows(column, start, stop) for name, column in local.items()}
                 pieces.append([(dask.delayed(own, traverse=False), 0, stop - start)])
-            parts.append(dask.delayed(_assemble)(start, stop - start, pieces))
+            parts.append(dask.delayed(_assemble)(start, stop - start, pieces, same_labels))
         return parts
 
     def map(self, function: Callable[[Part], Result]) -> list[Result]:
@@ -158,11 +178,13 @@ class ClusterTable(Table):
         if out is not None:
             raise ValueError("out= cannot take a Dask result. Store folds.ids with Dask instead.")
         written = functools.partial(_written, function, dtype)
+        by_value = name is not None and summarise is None
+        if not by_value:
+            table._sources[0].require_fixed_order()
         if not is_frame(column):
             return table._write_array(written, dtype, summarise, reads=name is not None)
-        if name is not None and summarise is None:
+        if by_value:
             return series.by_value(column, lead, written, dtype)
-        require_fixed_order(column, lead)
 
         def summary(part: Part) -> Any:
             return _raised(_summary(summarise, part)) if summarise and part.n else 0

@@ -1,5 +1,6 @@
 """Named columns of one length, in one partition or in many."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -14,7 +15,10 @@ Result = TypeVar("Result")
 
 
 def is_lazy(data: Any) -> bool:
-    return hasattr(type(data), "__dask_graph__")
+    """Whether Dask has yet to compute `data`. xarray has its methods either way."""
+    return hasattr(type(data), "__dask_graph__") and (
+        "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(data))
+    )
 
 
 class BadRowsError(ValueError):

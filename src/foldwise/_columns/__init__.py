@@ -5,7 +5,7 @@ from .containers import columns_of, length, unwrap
 from .encoding import combine, encode, encode_columns, unite
 from .errors import refuse_rows
 from .numbers import Numbers
-from .tables import Tally, changed, codes_in, open_table, require_whole, tally
+from .tables import Tally, changed, codes_in, open_table, require_aligned, require_whole, tally
 
 __all__ = [
     "Codes",
@@ -24,6 +24,7 @@ __all__ = [
     "open_table",
     "pairs",
     "refuse_rows",
+    "require_aligned",
     "require_whole",
     "tally",
     "unite",

@@ -1,12 +1,12 @@
 """Dense codes: the form that classes, groups, strata and folds all take."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .._blocks import Lazy, clean, is_mapped, reduce, run, slices
+from .._caching import cached
 from .._kernels import counting
 from .._typing import Array, Rows
 
@@ -107,12 +107,12 @@ class Codes:
         """The number of codes."""
         return len(self.counts)
 
-    @cached_property
+    @cached
     def values(self) -> Array:
         """The value of each code. Lazy, since few callers want ten million strings decoded."""
         return self._values()
 
-    @cached_property
+    @cached
     def blocks(self) -> list[slice]:
         return slices(len(self), self.size if self.table is None else len(self.table))
 
@@ -125,7 +125,7 @@ class Codes:
             )
         return self._block_counts
 
-    @cached_property
+    @cached
     def first_rows(self) -> Array:
         """Where each code first appears. Only blocks that bring a new code are read."""
         first_blocks = (self.block_counts > 0).argmax(axis=0)

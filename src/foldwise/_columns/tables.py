@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import Part, Table, is_lazy
+from .._blocks import Part, Table, index_of, is_lazy, require_one_order
 from .._messages import some
 from .._typing import Array
 from .codes import Codes
-from .containers import length
+from .containers import is_a, length
 from .encoding import encode, unite
 
 
@@ -19,6 +19,13 @@ def changed(name: str) -> ValueError:
         f"{name} changed between two reads of it. Dask computes a collection anew each time, so "
         "persist() one that is random, or whose files are being rewritten."
     )
+
+
+def _dask_column(data: Any) -> Any:
+    """A Dask array, series or frame, from what wraps one or stands for one."""
+    if is_a(data, "xarray", "DataArray", "Variable"):
+        return data.data
+    return data.to_series() if is_a(data, "dask.dataframe", "Index") else data
 
 
 def open_table(**given: Any) -> Table:
@@ -30,9 +37,22 @@ def open_table(**given: Any) -> Table:
     from .._blocks.cluster import ClusterTable
     from .._blocks.sources import open_sources
 
-    sources = open_sources({n: data for n, data in columns.items() if n not in sizes})
-    sizes |= {name: int(source.bounds[-1]) for source in sources for name in source.names}
-    return ClusterTable(_common_length(sizes), columns, sources)
+    lazy = {name: _dask_column(data) for name, data in columns.items() if name not in sizes}
+    sources = open_sources(lazy, any(index_of(columns[name]) is not None for name in sizes))
+    sizes |= {name: source.length(name) for source in sources for name in source.columns}
+    n = _common_length(sizes)
+    for source in sources:
+        if any(len(set(reading.lengths.values())) > 1 for reading in source.readings):
+            raise ValueError(
+                f"{' and '.join(source.columns)} come from one Dask frame, but their partitions "
+                "differ in length. Take them all from the result of map_partitions."
+            )
+    return ClusterTable(n, columns | lazy, sources)
+
+
+def require_aligned(**columns: Any) -> None:
+    """Refuse pandas data whose indexes pair the rows otherwise than their positions do."""
+    require_one_order({name: index_of(data) for name, data in columns.items()})
 
 
 def _common_length(sizes: dict[str, int]) -> int:

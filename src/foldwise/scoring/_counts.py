@@ -3,12 +3,12 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from .._algorithms.crosstab import Crosstab
 from .._blocks import Lazy, clean, reduce, slices
+from .._caching import cached
 from .._columns import pairs
 from .._columns.codes import add_lanes, lane_bits
 from .._kernels import metrics
@@ -36,18 +36,18 @@ class Counts:
     def by_fold(self, amounts: Array) -> Array:
         return np.bincount(self.fold, amounts, self.k)
 
-    @cached_property
+    @cached
     def present(self) -> Array:
         """The codes of the classes that occur, or are known to exist."""
         known = self.options.known is not None
         return np.flatnonzero(np.bincount(self.label, minlength=len(self.classes)) + known)
 
-    @cached_property
+    @cached
     def positive(self) -> int:
         code = positive_class(self.classes[self.present], self.options.pos_label)
         return -1 if code < 0 else int(self.present[code])
 
-    @cached_property
+    @cached
     def chosen(self) -> tuple[Array, Array]:
         """Which entries `labels` asks for, and how many classes each fold averages over."""
         if self.options.labels is None:

@@ -3,12 +3,12 @@
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .._blocks import Part, reduce, slices
+from .._caching import cached
 from .._columns import Numbers, Tally, count_block, refuse_rows, tally
 from .._messages import counted, some, warn
 from .._typing import Array, Rows
@@ -57,7 +57,7 @@ class Inputs:
             self._numbers[role] = Numbers(self.part.columns[name], name)
         return self._numbers[role]
 
-    @cached_property
+    @cached
     def weights(self) -> Rows | None:
         return (
             self.numbers("sample_weight").single() if "sample_weight" in self.part.columns else None

@@ -1,0 +1,43 @@
+"""Rows are matched by position. This notices when pandas indexes say that they should not be."""
+
+import itertools
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+
+def index_of(data: Any) -> Any:
+    """The pandas index that labels the rows of `data`, or None."""
+    index = getattr(data, "index", None)
+    return index if isinstance(index, getattr(sys.modules.get("pandas"), "Index", ())) else None
+
+
+def label_digest(index: Any) -> int:
+    """A number that depends on an index's labels, and not on their order. Digests add up."""
+    hashes = sys.modules["pandas"].util.hash_pandas_object(index, categorize=False)
+    return int(hashes.to_numpy().sum())
+
+
+def _is_reordering(first: Any, second: Any) -> bool:
+    if first.nlevels != second.nlevels or len(first) != len(second) or first.equals(second):
+        return False
+    # Predictions with a new index, beside a subset of some frame, are told apart at once.
+    if first.dtype.kind in "iu" and second.dtype.kind in "iu" and first.max() != second.max():
+        return False
+    return bool(first.isin(second).all() and second.isin(first).all())
+
+
+def reordered(first: str, second: str) -> ValueError:
+    return ValueError(
+        f"{first} and {second} have the same index labels in another order, so it is ambiguous "
+        "which rows belong together. To match them by label, reorder one with .loc[other.index] or "
+        ".reindex(). To match them by position, drop the index with .to_numpy()."
+    )
+
+
+def require_one_order(indexes: Mapping[str, Any]) -> None:
+    """Refuse two indexes, of those that are not None, that order the same labels differently."""
+    present = [(name, index) for name, index in indexes.items() if index is not None]
+    for (first, one), (second, other) in itertools.combinations(present, 2):
+        if _is_reordering(one, other):
+            raise reordered(first, second)

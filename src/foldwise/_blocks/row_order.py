@@ -1,0 +1,144 @@
+"""Whether a Dask collection gives its rows in one order, whatever query it is part of.
+
+Two things move rows. A shuffle delivers them as they arrive. And the optimiser merges Parquet files
+according to the columns that a query reads, which changes the outcome of any step that depends on
+where partitions end. So only the steps listed here pass, and an unknown step does not.
+"""
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from dask.core import get_dependencies
+from dask.utils import key_split
+
+# Each set names classes of Dask's expressions, and takes in their subclasses.
+
+# One row out for each row in, so the result lies beside its input.
+_ROW_FOR_ROW = {
+    *("Elemwise", "UFuncElemwise", "Categorize", "GetDummies", "CatBlockwise", "FillnaCheck"),
+    *("CumulativeAggregations", "MapOverlap", "MapPartitions"),
+}
+_KEEP_ORDER = _ROW_FOR_ROW | {
+    *("FromPandas", "FromArray", "FromMap", "FromGraph", "FromDelayed", "FromScalars"),
+    *("ReadParquet", "Timeseries"),
+    *("Filter", "Query", "DropnaFrame", "DropnaSeries", "ExplodeFrame", "ExplodeSeries", "Loc"),
+    *("Repartition", "StackPartition", "ConcatIndexed", "ConcatUnindexed", "SetIndexBlockwise"),
+    *("CumulativeBlockwise", "CumulativeFinalize", "TakeLast", "CreateOverlappingPartitions"),
+    *("Chunk", "TreeReduce", "Aggregate", "ResolveOverlappingDivisions", "ScalarToSeries"),
+    "EnforceRuntimeDivisions",
+    # No choice of columns is pushed through these, so they always meet the same partitions.
+    *("Sample", "SplitTake", "Partitions", "BlockwiseHead", "BlockwiseTail"),
+}
+_KEEP_ORDER_UNLESS_FILES_MERGE = {"BlockwiseMerge", "SortIndexBlockwise", "SortValuesBlockwise"}
+_HOLD_TASKS = {"FromGraph", "FromDelayed"}
+_RUN_USER_CODE = _HOLD_TASKS | {"MapPartitions", "MapOverlap", "FromMap"}
+
+# An array made from a frame has only tasks to go by. These bring partitions together in order.
+_ORDERLY_GATHERS = ("repartition", "resolveoverlapping", "seriesquantile", "overlap", "cumulative")
+
+
+def is_frame(collection: Any) -> bool:
+    return hasattr(type(collection), "divisions")
+
+
+def _is_among(step: Any, names: set[str]) -> bool:
+    return any(kind.__name__ in names for kind in type(step).__mro__)
+
+
+def _inputs(step: Any) -> list[Any]:
+    """The steps whose rows this one reads. Scalars and look-up tables have no order."""
+    if _is_among(step, _HOLD_TASKS):
+        return []
+    inputs = step.dependencies()[: 1 if _is_among(step, {"Map", "Isin"}) else None]
+    return [other for other in inputs if getattr(other, "ndim", 0) > 0]
+
+
+def _steps(last: Any) -> Iterator[Any]:
+    waiting, seen = [last], set()
+    while waiting:
+        step = waiting.pop()
+        if step._name not in seen:
+            seen.add(step._name)
+            waiting += _inputs(step)
+            yield step
+
+
+def origin(step: Any) -> str:
+    """The name of the step that chose these rows. Columns of one origin lie side by side."""
+    while _is_among(step, _ROW_FOR_ROW) and (inputs := _inputs(step)):
+        step = inputs[0]
+    return str(step._name)
+
+
+def _is_look_up(step: Any) -> bool:
+    """Whether this joins a one-partition table to each partition, keeping the latter's order."""
+    # Before pandas 3, an inner join sometimes returns its rows in the order of their keys.
+    is_recent = int(sys.modules["pandas"].__version__.split(".")[0]) >= 3
+    orderly = ("left", "inner", "leftsemi") if is_recent else ("left",)
+    return (
+        _is_among(step, {"BlockwiseMerge"}) and step.right.npartitions == 1 and step.how in orderly
+    )
+
+
+def _keeps_order(step: Any) -> bool:
+    if _is_among(step, _HOLD_TASKS):
+        return _tasks_keep_order(step.__dask_graph__())
+    if _is_among(step, _KEEP_ORDER) or _is_look_up(step):
+        return True
+    return _is_among(step, _KEEP_ORDER_UNLESS_FILES_MERGE) and not any(
+        _is_among(earlier, {"ReadParquet"}) and earlier.npartitions > 1 for earlier in _steps(step)
+    )
+
+
+def _tasks(graph: Mapping[Any, Any]) -> Iterator[tuple[str, str, list[str]]]:
+    """Each task's name, its function's module and its inputs' names, within fused tasks too."""
+    for key, task in graph.items():
+        is_tuple = type(task) is tuple and len(task) > 0
+        function = task[0] if is_tuple else getattr(type(task), "func", None) and task.func
+        if callable(function):
+            inputs = get_dependencies(graph, key) if is_tuple else task.dependencies
+            yield (
+                key_split(key),
+                getattr(function, "__module__", "") or "",
+                [*map(key_split, inputs)],
+            )
+            if getattr(function, "__name__", "") == "_execute_subgraph":
+                yield from _tasks(task.args[0])
+
+
+def _tasks_keep_order(graph: Mapping[Any, Any]) -> bool:
+    names = set()
+    for name, module, inputs in _tasks(dict(graph)):
+        names.add(name)
+        gathers = len(set(inputs)) < len(inputs) and "rechunk" not in inputs[0]
+        of_frames = module.startswith(("dask.dataframe", "distributed.shuffle"))
+        if gathers and of_frames and not name.startswith(_ORDERLY_GATHERS):
+            return False
+    by_partition = {name.lower() for name in _KEEP_ORDER_UNLESS_FILES_MERGE}
+    return not (names & by_partition and any(name.startswith("read_parquet") for name in names))
+
+
+def has_fixed_order(collection: Any) -> bool:
+    if not is_frame(collection):
+        return _tasks_keep_order(collection.__dask_graph__())
+    # Unoptimised, the plan has all its partitions, and so every shuffle that any query may need.
+    return all(map(_keeps_order, _steps(collection.expr.lower_completely())))
+
+
+def runs_user_code(collection: Any) -> bool:
+    """Whether a function that cannot be inspected may move rows. Only reading twice can tell."""
+    if is_frame(collection):
+        return any(_is_among(step, _RUN_USER_CODE) for step in _steps(collection.expr))
+    layers = getattr(collection.dask, "layers", ())
+    return collection.shape[0] != collection.shape[0] or any(
+        key_split(layer).endswith("values") for layer in layers
+    )
+
+
+def unfixed_order(name: str) -> ValueError:
+    return ValueError(
+        f"The order of the rows of {name} may change each time that Dask computes it, as it does "
+        "after a shuffle, a merge or drop_duplicates. Call persist() on the frame first, or write "
+        "it out and read it back."
+    )
