@@ -60,18 +60,48 @@ LAYERS = [
 ]
 
 
+def imports_of(source, parts):
+    """The full name of all that a module imports, within its functions too."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = ["foldwise", *parts][: -node.level] if node.level else []
+            base += [node.module] if node.module else []
+            yield from (".".join([*base, alias.name]) for alias in node.names)
+
+
+def upward_imports(source, parts):
+    for name in imports_of(source, parts):
+        package, layer, *_ = [*name.split("."), "__init__"]
+        rank = LAYERS.index(layer if layer in LAYERS else "__init__")
+        if package == "foldwise" and rank > LAYERS.index(parts[0]):
+            yield name
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from ..scoring import scores",
+        "from .. import plots",
+        "from foldwise.scoring.scores import fold_scores",
+        "from foldwise import KFold",
+        "import foldwise.folds",
+        "import foldwise",
+        "def later():\n    from ..folds import Folds",
+    ],
+)
+def test_an_upward_import_is_noticed_in_any_form(line):
+    assert list(upward_imports(line, ("_columns", "codes")))
+
+
 def test_imports_point_downwards():
-    package = Path(fw.__file__).parent
+    package, upward = Path(fw.__file__).parent, set()
     for path in package.rglob("*.py"):
         parts = path.relative_to(package).with_suffix("").parts
-        for node in ast.parse(path.read_text()).body:
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                target = (node.module or node.names[0].name).split(".")[0]
-                assert LAYERS.index(target if target in LAYERS else "__init__") < LAYERS.index(
-                    parts[0]
-                ), path
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("sklearn"):
+        upward |= {(parts[0], name) for name in upward_imports(path.read_text(), parts)}
+        for name in imports_of(path.read_text(), parts):
+            if name.startswith("sklearn"):
                 assert parts[0] != "_kernels"
-                assert not re.search(
-                    r"\._", f"{node.module}." + ".".join(name.name for name in node.names)
-                ), path
+                assert "._" not in name, path
+    assert upward == {("folds", "foldwise.balance.Balance")}

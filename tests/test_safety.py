@@ -75,6 +75,13 @@ def test_results_do_not_depend_on_the_thread_count(monkeypatch):
     np.testing.assert_equal(results[1:], results[:2])
 
 
+@pytest.mark.parametrize("limit", ["1,1", " 1", "1, 4"])
+def test_openmp_limits_in_any_form(limit, monkeypatch):
+    monkeypatch.setattr(threads, "_CORES", 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    assert threads.n_threads() == 1
+
+
 def test_the_earliest_failure_is_raised():
     def fail(task):
         time.sleep(0.05 * (task == 0))
@@ -169,6 +176,75 @@ except KeyboardInterrupt:
     print(job())
 """
         assert output(start(program)) == answer
+
+    @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs affinity")
+    def test_affinity_set_after_import(self):
+        program = """
+import os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+print(fw._blocks.threads.n_threads())
+"""
+        assert output(start(program)) == "1\n"
+
+    @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+    def test_a_fork_while_another_thread_compiles(self, answer, tmp_path):
+        program = """
+import os, signal, threading, time
+from numba.core import event
+compiling = threading.Event()
+class Watcher(event.Listener):
+    def on_start(self, _):
+        compiling.set()
+    def on_end(self, _):
+        pass
+event.register("numba:compile", Watcher())
+threading.Thread(target=job).start()
+compiling.wait()
+if os.fork() == 0:
+    signal.alarm(120)
+    print(job(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+        assert output(start(program, NUMBA_CACHE_DIR=str(tmp_path))) == answer
+
+    @pytest.mark.skipif(sys.platform != "linux", reason="reads the handler through libc")
+    def test_a_native_handler_of_ctrl_c_stays(self):
+        program = """
+import ctypes, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def handler():
+    action = (ctypes.c_void_p * 32)()
+    assert ctypes.CDLL(None).sigaction(signal.SIGINT, None, action) == 0
+    return action[0]
+pythons = handler()
+import polars
+own = handler()
+job()
+print(own != pythons, handler() == own)
+"""
+        blocked = "import sys; sys.modules['polars'] = None\n"
+        program = blocked + PREAMBLE + "del sys.modules['polars']" + program
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+        assert done.stdout == "True True\n", done.stderr
+
+    def test_without_the_jit(self):
+        process = start("print('imported'); job()", NUMBA_DISABLE_JIT="1")
+        out, err = process.communicate(timeout=300)
+        assert out == "imported\n"
+        assert "RuntimeError: foldwise cannot run with NUMBA_DISABLE_JIT" in err
+
+    def test_a_numba_without_the_method_that_we_wrap(self):
+        program = """
+from numba.core.dispatcher import _DispatcherBase
+method = _DispatcherBase._compile_for_args
+del _DispatcherBase._compile_for_args
+import foldwise
+_DispatcherBase._compile_for_args = method
+print(foldwise.KFold(2).assign(range(4)).ids)
+"""
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+        assert done.stdout == "[0 0 1 1]\n", done.stderr
 
     def test_optional_libraries_are_not_needed(self):
         program = """

@@ -15,7 +15,15 @@ import joblib
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_CORES = joblib.cpu_count()
+_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT")
+
+
+def _affinity() -> set[int] | None:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+
+
+# Counting reads several files, so it is done again only under another affinity.
+_CORES, _AFFINITY = joblib.cpu_count(), _affinity()
 # While a thread works on a task, `failures` here is the record that tells it to give up.
 _working = threading.local()
 
@@ -26,8 +34,10 @@ class _AbandonedError(Exception):
 
 def n_threads() -> int:
     """The usable cores, or fewer where joblib, Dask or the user has set a limit."""
-    limits = (os.environ.get(name, "") for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"))
-    return max(1, min([_CORES, *(int(limit) for limit in limits if limit.isdecimal())]))
+    cores = _CORES if _affinity() == _AFFINITY else joblib.cpu_count()
+    # OpenMP takes a list, of which the first number is for the outermost level.
+    limits = (os.environ.get(name, "").split(",")[0].strip() for name in _LIMITS)
+    return max(1, min([cores, *(int(limit) for limit in limits if limit.isdecimal())]))
 
 
 @contextlib.contextmanager

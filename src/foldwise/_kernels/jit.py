@@ -3,19 +3,23 @@
 import contextlib
 import functools
 import hashlib
+import os
 import pickle
-import signal
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
+
+from .._caching import cached
 
 # Casts for use in kernels. Numba turns uint64 mixed with a signed integer into a signed or a float
 # value, so hash code casts every operand. Unsigned indices also spare the test for negative ones.
@@ -31,9 +35,12 @@ _CHECKSUM_BYTES = 32
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, to run without the GIL, and keep the result on disk."""
+    if numba.config.DISABLE_JIT:
+        return _refuse_without_jit
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     dispatcher._cache = _ForgivingCache(function)
-    dispatcher._compile_for_args = _uninterrupted()(dispatcher._compile_for_args)
+    if hasattr(dispatcher, "_compile_for_args"):
+        dispatcher._compile_for_args = functools.partial(_compile, dispatcher._compile_for_args)
     return dispatcher
 
 
@@ -42,21 +49,53 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C. Inside Numba it can leave the compiler locked, and threads hanging."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    held = []
-    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+def _refuse_without_jit(*_: Any) -> None:
+    raise RuntimeError(
+        "foldwise cannot run with NUMBA_DISABLE_JIT set: its kernels use machine instructions and "
+        "integer overflow that plain Python lacks. Unset it for this process."
+    )
+
+
+def _compile(compile_for: Callable[..., Any], *arguments: Any) -> Any:
+    """Compile off the main thread, where Ctrl-C could leave Numba locked and threads hanging.
+
+    A signal handler would do too, but putting the old one back loses native ones, such as polars'.
+    """
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            with global_compiler_lock:
+                compiled = compile_for(*arguments)
+            outcome.set_result(compiled)
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or global_compiler_lock.is_locked()
+    ):
+        work()
+        return outcome.result()
+    helper = threading.Thread(target=work, name="foldwise compiler")
     try:
-        yield
+        helper.start()
+    except RuntimeError:  # No thread starts at interpreter exit.
+        work()
+    try:
+        return outcome.result()
     finally:
-        signal.signal(signal.SIGINT, handler)
-        if held:
-            handler(*held[0])
+        if helper.is_alive():
+            helper.join()
+
+
+# A child forked during a compile would wait for ever on a lock whose thread it does not have.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 @functools.cache
@@ -109,7 +148,7 @@ class _ForgivingCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
-    @functools.cached_property
+    @cached
     def _disk(self) -> Any:
         cache = caching.FunctionCache(self._function)
         cache._cache_file = _VariantFiles(cache.cache_path, self._function.__name__)
