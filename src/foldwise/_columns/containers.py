@@ -1,7 +1,7 @@
 """Unwrapping NumPy, list, pandas, polars and pyarrow columns, without importing their makers."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,6 +12,7 @@ from .._typing import Array
 from .codes import Codes
 from .errors import refuse_rows
 from .text import FEW_STRINGS, Text, expose_arrow, expose_fixed_width, expose_polars
+from .time_units import join_times
 
 
 @dataclass
@@ -35,7 +36,9 @@ def is_a(data: Any, module: str, *classes: str) -> bool:
 def length(data: Any, name: str) -> int:
     """Count rows without reading them."""
     shape = getattr(data, "shape", None)
-    if isinstance(data, str | bytes | dict | set) or hasattr(type(data), "fit") or shape == ():
+    # A sparse matrix in DOK format is a dictionary too, but has a shape.
+    is_keyed = isinstance(data, Mapping | Set) and shape is None
+    if is_keyed or isinstance(data, str | bytes) or hasattr(type(data), "fit") or shape == ():
         raise TypeError(f"{name} must hold one entry per row, but it is a {type(data).__name__}.")
     if shape is not None:
         return int(shape[0])
@@ -59,13 +62,31 @@ def frame_columns(data: Any) -> list[Any] | None:
     return None
 
 
+def column_names(data: Any) -> list[Any] | None:
+    if is_a(data, "pyarrow", "Table", "RecordBatch"):
+        return list(data.column_names)
+    is_frame = is_a(data, "pandas", "DataFrame") or is_a(data, "polars", "DataFrame")
+    return list(data.columns) if is_frame or is_a(data, "dask.dataframe", "DataFrame") else None
+
+
+def on_host(data: Any) -> Any:
+    """A tensor or another library's array as NumPy's, from whichever device holds it."""
+    if is_a(data, "torch", "Tensor"):
+        return data.detach().cpu().numpy()
+    if isinstance(data, np.ndarray) or not hasattr(type(data), "__dlpack_device__"):
+        return data
+    is_in_host_memory = data.__dlpack_device__()[0] == 1
+    return np.from_dlpack(data) if is_in_host_memory else np.from_dlpack(data, device="cpu")
+
+
 def columns_of(data: Any, name: str) -> list[Any] | None:
     """The columns of a frame or a two-dimensional array, or None for anything else."""
     if isinstance(data, list | tuple):
         data = as_array(data, name) if data and np.ndim(data[0]) else None
-    if isinstance(data, np.ndarray) and data.ndim == 2:
-        return list(as_array(data, name).T)
-    return frame_columns(data)
+    if (columns := frame_columns(data)) is not None:
+        return columns
+    is_dense = not is_a(data, "scipy.sparse", "sparray", "spmatrix")
+    return list(as_array(data, name).T) if is_dense and getattr(data, "ndim", 1) == 2 else None
 
 
 def as_array(data: Any, name: str) -> Array:
@@ -79,12 +100,12 @@ def as_array(data: Any, name: str) -> Array:
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         refuse_rows(name, np.ma.getmaskarray(data), what="missing (masked) value")
     if not isinstance(data, list | tuple):
-        return np.asarray(data)
+        return np.asarray(on_host(data))
     if data and not isinstance(data[0], str | bytes):
         values = np.asarray(data)
         kind = values.dtype.kind
         if kind not in "USf" or (kind == "f" and not (np.abs(values) >= np.float64(2**53)).any()):
-            return values
+            return join_times(data, values, name) if values.ndim == 1 else values
     return np.array(data, dtype=object)
 
 
@@ -149,11 +170,22 @@ def _from_polars(series: Any, name: str) -> Column:
     return unwrap(series.to_list() if too_wide else series.to_numpy(), name)
 
 
+def without_views(kind: Any) -> Any:
+    """The Arrow type that holds the same values, and that pyarrow can take rows from."""
+    arrow = sys.modules["pyarrow"]
+    if arrow.types.is_dictionary(kind):
+        return arrow.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if arrow.types.is_string_view(kind):
+        return arrow.large_string()
+    return arrow.large_binary() if arrow.types.is_binary_view(kind) else kind
+
+
 def _from_arrow(array: Any, name: str) -> Column:
     arrow = sys.modules["pyarrow"]
-    if array.type in (arrow.string(), arrow.string_view()):
+    array = array.cast(without_views(array.type))
+    if array.type == arrow.string():
         array = array.cast(arrow.large_string())
-    elif array.type in (arrow.binary(), arrow.binary_view()):
+    elif array.type == arrow.binary():
         array = array.cast(arrow.large_binary())
     if isinstance(array, arrow.ChunkedArray):
         if arrow.types.is_dictionary(array.type) and any(

@@ -17,6 +17,7 @@ from .errors import refuse_non_finite, refuse_rows
 from .integers import NotFiniteError, encode_integers, encode_words
 from .objects import encode_objects
 from .text import FEW_STRINGS, Strings, Text, expose_objects, fingerprints, sort_order
+from .time_units import join_times
 
 
 def blockwise(values: Array, dtype: Any = None) -> Rows:
@@ -72,6 +73,9 @@ def _encode_boxed(objects: Array, name: str) -> Codes:
         with contextlib.suppress(ValueError):
             if (plain := as_array(objects.tolist(), name)).dtype.kind in "biu":
                 return encode(plain, name)
+    # NumPy's times wrap round when they are compared across units.
+    if all(isinstance(item, np.datetime64) for item in objects):
+        return encode(objects.tolist(), name)
     return encode_objects(objects, name)
 
 
@@ -118,7 +122,8 @@ def unite(columns: Sequence[Array], name: str) -> tuple[Array, list[Array]]:
     kinds = {values.dtype.kind for values in present}
     # NumPy would round large integers, or turn numbers into text, to find a common type.
     exact = len(kinds) == 1 or kinds <= {"b", "i"} or kinds <= {"b", "u"}
-    codes = encode(np.concatenate(present, dtype=None if exact else object), name)
+    joined = np.concatenate(present, dtype=None if exact else object)
+    codes = encode(join_times(present, joined, name), name)
     ends = np.cumsum([len(values) for values in columns])
     return codes.values, np.split(codes[:].astype(np.intp), ends[:-1])
 
@@ -136,4 +141,13 @@ def combine(columns: Sequence[Codes]) -> Codes:
         if not is_mapped(keys):
             keys = clean(materialise(keys, keys[0:0].dtype))
         result = encode_integers(keys)
-    return result
+    if len(columns) == 1:
+        return result
+    combined = result
+
+    def combinations() -> Array:
+        rows = combined.first_rows.tolist()
+        values = (codes.values[codes[0 : len(codes)][rows]].tolist() for codes in columns)
+        return np.fromiter(zip(*values, strict=True), object, len(rows))
+
+    return combined.relabel(np.arange(combined.size), combined.size, combinations)

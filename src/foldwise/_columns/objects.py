@@ -16,6 +16,8 @@ from .errors import refuse_rows
 
 
 def is_missing(item: Any) -> bool:
+    if isinstance(item, tuple):
+        return any(map(is_missing, item))
     try:
         return item is None or item is np.ma.masked or bool(item != item)
     except TypeError:  # pandas.NA is neither equal nor unequal to itself.
@@ -26,12 +28,27 @@ def refuse_missing(name: str, objects: Array) -> None:
     refuse_rows(name, objects, lambda block: np.frompyfunc(is_missing, 1, 1)(block).astype(bool))
 
 
+def _has_zone(item: Any) -> bool:
+    if isinstance(item, tuple):
+        return any(map(_has_zone, item))
+    return isinstance(item, datetime.datetime) and item.tzinfo is not None
+
+
+def _as_instant(item: Any) -> Any:
+    """Fix a time's offset. Within one zone, Python compares clocks, and an hour comes twice."""
+    if not _has_zone(item):
+        return item
+    if isinstance(item, tuple):
+        return tuple(map(_as_instant, item))
+    return item.replace(tzinfo=datetime.timezone(item.utcoffset()))
+
+
 def _plain(item: Any) -> Any:
     """The value that other containers would hold in place of `item`."""
     if isinstance(item, uuid.UUID):
         return str(item)
-    if isinstance(item, datetime.datetime) and item.tzinfo is not None:
-        item = item.astimezone(datetime.UTC).replace(tzinfo=None)
+    if _has_zone(item):
+        return _plain(item.replace(tzinfo=None)) - np.timedelta64(item.utcoffset(), "s")
     if hasattr(item, "to_numpy"):  # pandas' scalars keep their nanoseconds this way.
         return item.to_numpy()
     if isinstance(item, datetime.date):
@@ -58,6 +75,9 @@ def encode_objects(objects: Array, name: str) -> Codes:
         distinct = list(dict.fromkeys(items))
         if any(map(is_missing, distinct)):
             refuse_missing(name, objects)
+        if isinstance(distinct[0], datetime.datetime | tuple) and any(map(_has_zone, distinct)):
+            items = list(map(_as_instant, items))
+            distinct = list(dict.fromkeys(items))
         if isinstance(distinct[0], numbers.Real) and (np.inf in distinct or -np.inf in distinct):
             refuse_rows(name, objects, lambda block: abs(block) == np.inf, "infinite value")
         # A UUID compares in Python, its integer in C.

@@ -1,6 +1,7 @@
 """Gathering rows from any container into one of the same kind."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from scipy import sparse
 from .._blocks import clean, run, slices
 from .._kernels import rows as kernels
 from .._typing import Array
-from .containers import is_a
+from .containers import is_a, without_views
 
 _FEW_ROWS = 2048
 
@@ -49,6 +50,28 @@ def is_plain_array(data: Any) -> bool:
     return type(data) in (np.ndarray, np.memmap) and not data.dtype.hasobject
 
 
+def _take_arrow(data: Any, rows: Array) -> Any:
+    if hasattr(data, "schema"):
+        fields = [field.with_type(without_views(field.type)) for field in data.schema]
+        own, plain = data.schema, sys.modules["pyarrow"].schema(fields, data.schema.metadata)
+    else:
+        own, plain = data.type, without_views(data.type)
+    return data.take(rows) if own == plain else data.cast(plain).take(rows).cast(own)
+
+
+def _take_by_indexing(data: Any, rows: Array) -> Any:
+    """For a container that we know nothing of, and so check."""
+    if hasattr(data, "__array_namespace__") and not isinstance(data, np.ndarray):
+        library = data.__array_namespace__()
+        return library.take(data, library.asarray(rows, device=data.device), axis=0)
+    if getattr(data[rows[:1]], "shape", ())[:1] != rows[:1].shape:
+        raise TypeError(
+            f"Indexing a {type(data).__name__} does not give its rows. Convert it to an array or "
+            "a frame, or split np.arange(len(data)) and select those rows from it yourself."
+        )
+    return data[rows]
+
+
 def take(data: Any, rows: Array) -> Any:
     """The given rows, by position."""
     if data is None:
@@ -58,7 +81,7 @@ def take(data: Any, rows: Array) -> Any:
     if is_a(data, "polars", "DataFrame", "Series"):
         return data[rows]
     if is_a(data, "pyarrow", "Array", "ChunkedArray", "Table", "RecordBatch"):
-        return data.take(rows)
+        return _take_arrow(data, rows)
     rows = rows.astype(np.intp, copy=False)
     if is_a(data, "pandas", "DataFrame", "Series"):
         return data.take(rows)
@@ -68,7 +91,9 @@ def take(data: Any, rows: Array) -> Any:
         return take(np.asarray(data), rows)
     if isinstance(data, list | tuple):
         return np.fromiter(data, object, len(data))[rows].tolist()
-    return data[rows] if hasattr(data, "shape") else list(map(data.__getitem__, rows.tolist()))
+    if hasattr(data, "shape"):
+        return _take_by_indexing(data, rows)
+    return list(map(data.__getitem__, rows.tolist()))
 
 
 def take_each(data: Any, parts: Sequence[Array]) -> list[Any]:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from .._columns import Codes, columns_of, combine, encode_columns, open_table
+from .._columns import Codes, columns_of, combine, encode_columns, open_table, require_aligned
+from .._columns.containers import on_host
 from .._columns.taking import take
 from .._messages import counted, some
 from .._typing import Array
@@ -35,6 +36,7 @@ def strata(*columns: Any) -> Array:
     if not columns or any(column is None for column in columns):
         raise ValueError("strata needs one column or more, and none of them may be None.")
     table = open_table(**{f"column {i}": column for i, column in enumerate(columns)})
+    require_aligned(**table.columns)
     refuse_dask(table, "strata()", "Dask itself to join the columns into one, such as a string")
     codes = combine(
         [own for name, data in table.columns.items() for own in encode_columns(data, name)]
@@ -48,7 +50,7 @@ def hold_out_strata(data: Any, name: str) -> Codes:
     if columns_of(data, name) is None:
         return codes
     # It sorts rows as text. Rows that read alike but differ, which it merges, stay apart here.
-    examples = take(data, codes.first_rows)
+    examples = on_host(take(data, codes.first_rows))
     try:
         examples = check_array(examples, dtype=None)
     except TypeError:

@@ -1,9 +1,11 @@
 """Forward-moving splits over timestamps that many rows may share."""
 
+import bisect
 import datetime
 import itertools
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,20 +13,28 @@ from sklearn.model_selection import KFold
 
 from .._algorithms.cutting import TEST, TRAIN, UNUSED, cut_by_code
 from .._blocks import Table
-from .._columns import Codes, encode
-from .._messages import some
-from .._typing import Array, Split
+from .._columns.time_units import seconds
+from .._columns.times import Timeline, timeline
+from .._typing import Split
 from ._base import GroupsConsumer, Splitter
 
 Span: TypeAlias = int | datetime.timedelta | np.timedelta64
+
+_DAY = 86_400
 
 
 def _checked(name: str, span: Any, least: int) -> Any:
     """A count as an integer, or a duration as a ``timedelta64``."""
     if isinstance(span, datetime.timedelta):
         span = span.to_numpy() if hasattr(span, "to_numpy") else np.timedelta64(span)
-    if isinstance(span, np.timedelta64) and np.datetime_data(span.dtype)[0] in "YM":
-        raise ValueError(f"{name} is in months or years, which vary in length. Give it in days.")
+    if isinstance(span, np.timedelta64) and np.datetime_data(span.dtype)[0] in (
+        "Y",
+        "M",
+        "generic",
+    ):
+        raise ValueError(
+            f"{name} is in months, years or no unit, so it has no fixed length. Give it in days."
+        )
     if not isinstance(span, numbers.Integral) or np.int64(span) < least:
         raise ValueError(
             f"{name} must be a count of timestamps or a timedelta, and "
@@ -33,29 +43,48 @@ def _checked(name: str, span: Any, least: int) -> Any:
     return span if isinstance(span, np.timedelta64) else int(span)
 
 
-def _timestamps(groups: Any) -> Codes:
-    codes = encode(groups, "groups")
-    if not codes.size or not isinstance(codes.values[0], str | bytes):
-        return codes
-    # As text, "10/1/2024" sorts before "9/1/2024", which would train on the future.
-    try:
-        times = encode(codes.values.astype(str).astype("datetime64"), "groups")
-        if times.values[-1].astype("M8[Y]") > np.datetime64("9999"):
-            raise ValueError("NumPy reads a date without hyphens as a year.")
-    except ValueError as error:
-        raise ValueError(
-            f"groups holds text that is not a time like 2025-01-31, such as "
-            f"{some(codes.values, 3)}. Convert it to dates, numbers or ISO 8601 with hyphens."
-        ) from error
-    return codes.relabel(times[:], times.size, lambda: times.values)
+def _keeps_one_calendar(times: Timeline) -> bool:
+    """Whether the UTC offsets could be one place's: close together, and changing seldom."""
+    if times.utc_offset is None:
+        return False
+    values = times.codes.values
+    sampled = np.unique(np.linspace(0, len(values) - 1, 32).astype(int))
+    offsets = np.array([times.utc_offset(code) for code in sampled.tolist()])
+    days = (seconds(values[-1]) - seconds(values[0])) / _DAY
+    return bool(np.ptp(offsets) <= 7200 and np.count_nonzero(np.diff(offsets)) <= 1 + days / 60)
+
+
+def _clock(times: Timeline, span: np.timedelta64) -> Callable[[int], Fraction]:
+    """The seconds at each timestamp. Whole days go by the local clock, so some have 23 hours."""
+    values, offset = times.codes.values, times.utc_offset
+    if offset and seconds(span) % _DAY == 0 and seconds(span) and _keeps_one_calendar(times):
+        return lambda code: seconds(values[code]) + offset(code)
+    return lambda code: seconds(values[code])
+
+
+def _start_of_window(times: Timeline, stop: int, span: Any, steps: int = 1) -> int:
+    """The first timestamp of `steps` windows whose last timestamp is number ``stop - 1``."""
+    if isinstance(span, int) or not steps:
+        return max(stop - steps * span, 0) if steps else stop
+    clock = _clock(times, span)
+    return bisect.bisect_right(range(stop), clock(stop - 1) - steps * seconds(span), key=clock)
+
+
+def _start_of_gap(times: Timeline, stop: int, gap: Any) -> int:
+    """The first timestamp that is within `gap` of timestamp number `stop`."""
+    if isinstance(gap, int):
+        return stop - gap
+    clock = _clock(times, gap)
+    return bisect.bisect_left(range(stop), clock(stop) - seconds(gap), key=clock)
 
 
 class GroupTimeSeriesSplit(Splitter, GroupsConsumer):
     """Train on the past and test on what follows, with no timestamp on both sides.
 
-    Pass the timestamps as `groups`, in any row order: dates, numbers or ISO 8601 strings. Each size
-    is a count of distinct timestamps, or a duration. With counts, this is scikit-learn's
-    ``TimeSeriesSplit`` over the distinct timestamps.
+    Pass the timestamps as `groups`, in any row order: dates, numbers, ISO 8601 strings or an
+    ordered categorical. Each size is a count of distinct timestamps, or a duration. With counts,
+    this is scikit-learn's ``TimeSeriesSplit`` over the distinct timestamps. A duration of whole
+    days goes by the calendar of the timestamps' own time zone.
 
     Parameters
     ----------
@@ -98,45 +127,37 @@ class GroupTimeSeriesSplit(Splitter, GroupsConsumer):
             _checked("gap", self.gap, 0),
         )
 
-    def _windows(self, times: Array) -> list[tuple[slice, slice]]:
+    def _windows(self, times: Timeline) -> list[tuple[slice, slice]]:
         most, size, gap = spans = self._spans()
-        if any(isinstance(span, np.timedelta64) for span in spans) and times.dtype.kind not in "mM":
-            raise ValueError(
-                f"Durations need groups of dates or times, but they are {times.dtype}."
-            )
-        n, k = len(times), self.n_splits
+        n, k, dtype = times.codes.size, self.n_splits, times.codes.values.dtype
+        if any(isinstance(span, np.timedelta64) for span in spans) and dtype.kind not in "mM":
+            raise ValueError(f"Durations need groups of dates or times, but they are {dtype}.")
         if n <= k:
             raise ValueError(f"n_splits={k} needs {k + 1} distinct timestamps, but groups has {n}.")
-
-        def back(stop: int, span: Any, steps: int = 1) -> int:
-            """Where a window starts that ends with ``times[stop - 1]``."""
-            if isinstance(span, int):
-                return max(stop - steps * span, 0)
-            return int(np.searchsorted(times, times[stop - 1] - steps * span, "right"))
-
         size = n // (k + 1) if size is None else size
-        bounds, windows = [back(n, size, steps) for steps in range(k, -1, -1)], []
+        bounds, windows = (
+            [_start_of_window(times, n, size, steps) for steps in range(k, -1, -1)],
+            [],
+        )
         for split, (start, stop) in enumerate(itertools.pairwise(bounds)):
             if start == stop and start > 0:
                 raise ValueError(
                     f"Test window {split} is empty: it holds no timestamp. Raise test_size."
                 )
-            end = (
-                start - gap
-                if isinstance(gap, int)
-                else int(np.searchsorted(times, times[start] - gap))
-            )
+            end = _start_of_gap(times, start, gap)
             if end <= 0:
                 raise ValueError(
                     f"Too many splits: {k} test windows of {size} and a gap of {gap} leave none of "
                     f"the {n} timestamps to train on. Lower n_splits, test_size or gap."
                 )
-            windows.append((slice(0 if most is None else back(end, most), end), slice(start, stop)))
+            first = 0 if most is None else _start_of_window(times, end, most)
+            windows.append((slice(first, end), slice(start, stop)))
         return windows
 
     def _splits(self, table: Table) -> Iterator[Split]:
-        codes = _timestamps(table.columns["groups"]).compact()
-        for train, test in self._windows(codes.values):
+        times = timeline(table.columns["groups"], "groups")
+        codes = times.codes.compact()
+        for train, test in self._windows(times):
             sides = np.full(codes.size, UNUSED, np.uint8)
             sides[train], sides[test] = TRAIN, TEST
             yield cut_by_code(codes, sides)

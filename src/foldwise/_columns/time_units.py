@@ -1,0 +1,46 @@
+"""Times in different units, which NumPy casts to the finer one even if they overflow it."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from .._typing import Array
+
+_SECONDS_A_UNIT = {
+    "W": Fraction(7 * 86_400),
+    "D": Fraction(86_400),
+    "h": Fraction(3600),
+    "m": Fraction(60),
+    **{
+        unit: Fraction(1, 1000**i)
+        for i, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
+    },
+}
+
+
+def seconds(time: np.datetime64 | np.timedelta64) -> Fraction:
+    """A duration, or a time since 1970, exactly."""
+    unit, count = np.datetime_data(time.dtype)
+    if unit in ("Y", "M"):
+        return seconds(time.astype(f"{time.dtype.kind}8[D]"))
+    return int(time.astype(np.int64)) * count * _SECONDS_A_UNIT[unit]
+
+
+def require_representable(name: str, fine: Array, coarse: Array) -> None:
+    """Refuse times that wrapped round when NumPy gave them all the finest of their units."""
+    if (wrapped := (fine.astype(coarse.dtype) != coarse) & ~np.isnat(coarse)).any():
+        raise ValueError(
+            f"{name} holds {coarse[wrapped][0]}, which does not fit in the {fine.dtype} that its "
+            "other times need. Round them all to microseconds, or replace the far-off ones."
+        )
+
+
+def join_times(pieces: Sequence[Any], joined: Array, name: str) -> Array:
+    """Check the array that NumPy made of dates or durations in several units."""
+    if joined.dtype.kind in "mM" and len({getattr(own, "dtype", None) for own in pieces}) > 1:
+        unit = f"{joined.dtype.kind}8[D]"
+        if np.can_cast(unit, joined.dtype):
+            require_representable(name, joined, np.hstack([np.array(own, unit) for own in pieces]))
+    return joined
