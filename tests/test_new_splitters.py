@@ -350,12 +350,11 @@ def test_grouped_hold_outs_meet_their_shares(seed):
 
 
 def test_hold_outs_of_few_groups():
-    assert all(
-        map(
-            len,
-            fw.train_val_test_split(range(100), val_size=1, test_size=1, groups=np.arange(100) % 3),
+    with pytest.warns(UserWarning, match="34/33/33% of the rows, not 98/1/1%"):
+        parts = fw.train_val_test_split(
+            range(100), val_size=1, test_size=1, groups=np.arange(100) % 3, random_state=0
         )
-    )
+    assert all(map(len, parts))
     with pytest.raises(ValueError, match="1 group cannot fill 2 sets"):
         fw.train_test_split(range(9), groups=[0] * 9)
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,15 @@ from .._typing import Array
 from .buckets import Buckets, concatenate
 from .crosstab import Crosstab
 from .cutting import cut
-from .placing import no_classes, place
+from .placing import fold_counts, no_classes, place, spread_rare_classes
 from .shuffling import permutation, row_dtype, row_numbers, shuffle
+
+
+class Draw(NamedTuple):
+    """The rows of each part, and how many of each class it holds."""
+
+    parts: list[Array]
+    class_counts: Array
 
 
 def random_parts(n: int, sizes: Sequence[int], rng: np.random.RandomState) -> list[Array]:
@@ -36,17 +44,38 @@ def _apportion(counts: Array, size: int, rng: np.random.RandomState) -> Array:
     return taken.astype(np.int64)
 
 
+def _give_each_part_every_class(quotas: Array) -> None:
+    """Trade rows between parts, until each has all the classes with enough rows to go round.
+
+    `quotas` has a row for each part. No part may be smaller than the number of classes.
+    """
+    for quota in quotas:
+        lacking = np.flatnonzero((quota == 0) & (quotas.sum(axis=0) >= len(quotas)))
+        if not len(lacking):
+            continue
+        # The rows given in return are evenly spaced among those that the classes can spare.
+        spare = np.maximum(quota - 1, 0).cumsum()
+        places = (np.arange(len(lacking)) + 0.5) * (spare[-1] / len(lacking))
+        given, donors = spare.searchsorted(places, "right"), quotas[:, lacking].argmax(axis=0)
+        quotas[donors, lacking] -= 1
+        quota[lacking] += 1
+        np.add.at(quotas, (donors, given), 1)
+        np.subtract.at(quota, given, 1)
+
+
 def stratified_parts(
     classes: Codes, sizes: Sequence[int], rng: np.random.RandomState
-) -> Iterator[list[Array]]:
+) -> Iterator[Draw]:
     """Draw parts that each hold every class in proportion, again and again."""
     n = len(classes)
     by_class = Buckets(classes, classes.size, [(row_numbers(n), row_dtype(n))])
     while True:
-        left, quotas = classes.counts, []
-        for size in sizes:
-            quotas.append(_apportion(left, size, rng))
-            left = left - quotas[-1]
+        quotas = np.zeros((len(sizes), classes.size), np.int64)
+        for quota, size in zip(quotas, sizes, strict=True):
+            quota[:] = _apportion(classes.counts - quotas.sum(axis=0), size, rng)
+        # Two parts are scikit-learn's, whatever they lack.
+        if len(sizes) > 2:
+            _give_each_part_every_class(quotas)
         rows = by_class.gather(slice(None))
         shuffle(rows, rng, classes.counts)
         starts, parts = classes.counts.cumsum() - classes.counts, []
@@ -54,12 +83,12 @@ def stratified_parts(
             parts.append(concatenate(rows, starts, quota))
             shuffle(parts[-1], rng)
             starts = starts + quota
-        yield parts
+        yield Draw(parts, quotas)
 
 
 def grouped_parts(
     groups: Codes, classes: Codes | None, sizes: Sequence[int], rng: np.random.RandomState
-) -> list[Array]:
+) -> Draw:
     """Draw parts of whole groups, as near to the sizes and the class shares as those allow."""
     n = len(groups)
     table = no_classes(groups.size)
@@ -67,8 +96,10 @@ def grouped_parts(
         table = Crosstab.of(groups, classes, (groups.size, classes.size)).to_sparse()
     with_unused = [*sizes, n - sum(sizes)] if sum(sizes) < n and groups.size > len(sizes) else sizes
     shares = np.array(with_unused) / sum(with_unused)
-    ids = clean(groups.translate(place(table, groups.counts, shares, rng)))
+    by_group = place(table, groups.counts, shares, rng)
+    by_group = spread_rare_classes(table, groups.counts, shares, by_group, len(sizes))
+    ids = clean(groups.translate(by_group))
     parts = [cut(ids, part, row_dtype(n), rest=False)[1] for part in range(len(sizes))]
     for rows in parts:
         shuffle(rows, rng)
-    return parts
+    return Draw(parts, fold_counts(table, by_group, len(shares))[: len(sizes)])

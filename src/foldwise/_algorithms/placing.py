@@ -11,12 +11,16 @@ from scipy import sparse
 from .._columns import code_dtype
 from .._kernels import placing
 from .._typing import Array
+from .covering import Cover, cover
 from .greedy import stratify_groups
 from .shuffling import draw_key
 
 _STEPS = 1 << 22
 _STEPS_A_SWEEP = 1 << 19
 _MOST_SWEEPS = 40
+_MOST_VARIANTS = 32
+# A part has its size as long as it is within this share of it.
+SIZE_SLACK = 1 / 3
 
 
 class _Solver:
@@ -50,6 +54,7 @@ class _Solver:
         self.part_of, self.members = np.zeros(n, np.uint32), np.zeros(len(shares), np.int64)
         self.parts = (shares, self.excess, self.members, self.part_of)
         self.work = np.zeros(len(shares) + len(scales))
+        self.pinned = np.zeros(n, np.bool_)
 
     def _stretches(self, cost: int) -> list[tuple[int, int]]:
         """Cut the units so that no kernel call outlasts a Ctrl-C."""
@@ -88,7 +93,13 @@ class _Solver:
                 break
             fall = sum(
                 placing.improve(
-                    self.units, *span, n_partners, key ^ sweep << 40, self.parts, self.work
+                    self.units,
+                    *span,
+                    n_partners,
+                    key ^ sweep << 40,
+                    self.parts,
+                    self.work,
+                    self.pinned,
                 )
                 for span in self._stretches(n_partners + k)
             )
@@ -125,6 +136,42 @@ def place(
     return solver.result()
 
 
+def _cover(
+    table: sparse.csr_array,
+    sizes: Array,
+    shares: Array,
+    parts: Array,
+    n_needy: int,
+    variant: int = 0,
+) -> Cover | None:
+    targets = shares * sizes.sum()
+    covered = cover(table, sizes, parts, targets * (1 + SIZE_SLACK), n_needy, variant)
+    if covered is not None and not covered.is_complete:
+        # Sizes give way only to a split that lacks nothing.
+        return cover(table, sizes, parts, np.ceil(targets), n_needy, variant)
+    return covered
+
+
+def _improve_around(table: sparse.csr_array, sizes: Array, shares: Array, covered: Cover) -> Array:
+    solver = _Solver(table, sizes, shares, None)
+    solver.load(covered.parts)
+    solver.pinned[:] = covered.pinned[solver.order]
+    solver.improve(0)
+    return solver.result()
+
+
+def spread_rare_classes(
+    table: sparse.csr_array, sizes: Array, shares: Array, parts: Array, n_needy: int | None = None
+) -> Array:
+    """Bring each column to every part that lacks it needlessly. Else, `parts` stay as they are.
+
+    The solver's cost counts a rare class like any other, so it may leave a small part without one.
+    Only the first `n_needy` parts need every column.
+    """
+    covered = _cover(table, sizes, shares, parts, n_needy or len(shares))
+    return parts if covered is None else _improve_around(table, sizes, shares, covered)
+
+
 def resume(table: sparse.csr_array, folds: Array, k: int, *, improve: bool) -> Array:
     """Fill any empty folds, and then improve, with only the classes in view."""
     solver = _Solver(table, np.zeros(len(folds)), np.full(k, 1 / k), None)
@@ -138,24 +185,39 @@ def resume(table: sparse.csr_array, folds: Array, k: int, *, improve: bool) -> A
 def fold_counts(table: sparse.csr_array, folds: Array, k: int) -> Array:
     """The count of each class in each fold."""
     cells = np.repeat(folds.astype(np.intp), np.diff(table.indptr)) * table.shape[1] + table.indices
-    return np.bincount(cells, table.data, k * table.shape[1]).reshape(k, -1)
+    return np.bincount(cells, table.data, k * table.shape[1]).reshape(k, table.shape[1])
 
 
 def balance_groups(
     table: sparse.csr_array, sizes: Array, k: int, rng: np.random.RandomState | None
 ) -> Array:
     """Place groups into even folds. Unshuffled, classes are no less even than scikit-learn's."""
-    folds = place(table, sizes, np.full(k, 1 / k), rng)
-    if rng is not None or table.shape[1] == 0:
-        return folds
-    counts = fold_counts(table, folds, k)
-    if np.ptp(counts, axis=0).max() <= 1:
+    shares = np.full(k, 1 / k)
+    folds = place(table, sizes, shares, rng)
+    if rng is not None:
+        return spread_rare_classes(table, sizes, shares, folds)
+    if table.shape[1] == 0:
         return folds
 
-    def imbalance(counts: Array) -> float:
+    def imbalance(folds: Array) -> float:
+        counts = fold_counts(table, folds, k)
         return float(np.square(counts * k / counts.sum(axis=0) - 1).sum())
 
-    rival = stratify_groups(table, k, None)
-    if imbalance(counts) <= imbalance(fold_counts(table, rival, k)):
+    if np.ptp(fold_counts(table, folds, k), axis=0).max() <= 1:
         return folds
-    return resume(table, rival, k, improve=True)
+    rival = stratify_groups(table, k, None)
+    most = imbalance(rival)
+    if imbalance(folds) > most:
+        folds = resume(table, rival, k, improve=True)
+    # Spreading a rare class may unbalance the others, so several ways of doing it are tried.
+    for variant in range(min(max(_STEPS_A_SWEEP // (table.nnz * k), 2), _MOST_VARIANTS)):
+        covered = _cover(table, sizes, shares, rival if variant % 2 else folds, k, variant // 2)
+        if covered is None:
+            if variant == 0:
+                break
+            continue
+        for weighed in (sizes, np.zeros(len(sizes))):
+            spread = _improve_around(table, weighed, shares, covered)
+            if imbalance(spread) <= most:
+                return spread
+    return folds

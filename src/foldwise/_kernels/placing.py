@@ -108,13 +108,22 @@ def _swap_cost(units: Arrays, u: int, v: int, parts: Arrays, pulls: Array, dense
 
 @kernel
 def improve(
-    units: Arrays, first: int, stop: int, n_partners: int, key: int, parts: Arrays, work: Array
+    units: Arrays,
+    first: int,
+    stop: int,
+    n_partners: int,
+    key: int,
+    parts: Arrays,
+    work: Array,
+    pinned: Array,
 ) -> float:
-    """Give each unit its best move, or swap with a run of partners. Return the fall in cost."""
+    """Give each free unit its best move, or swap with some partners. Return the fall in cost."""
     starts, columns, amounts, norms = units
     shares, excess, members, part_of = parts
     pulls, dense, n, fall = work[: len(shares)], work[len(shares) :], len(norms), 0.0
     for u in range(first, stop):
+        if pinned[u]:
+            continue
         home = i64(part_of[u])
         _pull(units, u, excess, pulls)
         target, change = _cheapest(pulls, norms[u], shares, home)
@@ -127,7 +136,7 @@ def improve(
         partner, v = -1, (u + i64(multiply_high(draw, reach))) % n
         for _ in range(n_partners):
             v = v + 1 if v + 1 < n else 0
-            if part_of[v] != home:
+            if part_of[v] != home and not pinned[v]:
                 cost = _swap_cost(units, u, v, parts, pulls, dense)
                 if cost < change:
                     partner, change = v, cost

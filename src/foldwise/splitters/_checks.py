@@ -1,7 +1,10 @@
 """What must hold for folds to be made, and the warnings for folds that are made but poor."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from .._algorithms.placing import SIZE_SLACK
 from .._blocks import Table
 from .._columns import Codes, Tally, encode, require_whole, tally
 from .._messages import counted, some, warn
@@ -48,12 +51,45 @@ def check_class_sizes(classes: Tally, k: int) -> None:
     )
 
 
-def warn_of_absent_classes(classes: Tally, by_fold: Array, least: int = 0) -> None:
-    """Name the classes, of `least` rows or more, that some fold lacks."""
-    lacking = np.count_nonzero(by_fold == 0, axis=0) * (classes.counts >= least)
+def warn_of_absent_classes(classes: Tally | None, by_fold: Array, least: int = 0) -> None:
+    """Name the classes, of `least` rows or more, that some fold lacks. Labels go by number."""
+    lacking = np.count_nonzero(by_fold == 0, axis=0) * (by_fold.sum(axis=0) >= least)
     if lacking.any():
+        names = np.flatnonzero(lacking) if classes is None else classes.values[lacking > 0]
         warn(
-            f"Up to {counted(lacking.max(), 'fold')} of {len(by_fold)} will have no rows of class "
-            f"{some(classes.values[lacking > 0])}: too few groups hold it, or they could not be "
-            "spread. Lower n_splits if each fold needs every class."
+            f"Up to {counted(lacking.max(), 'fold')} of {len(by_fold)} will have no rows of "
+            f"{'label' if classes is None else 'class'} {some(names)}: too few groups hold it, or "
+            "they could not be spread. Lower n_splits if each fold needs every class."
+        )
+
+
+def _part_names(n_parts: int) -> list[str]:
+    return ["training", "test"] if n_parts == 2 else ["training", "validation", "test"]
+
+
+def warn_of_classes_left_out(classes: Codes, by_part: Array) -> bool:
+    """Name the classes that a part of a hold-out lacks, and say whether there are any."""
+    gaps = [
+        f"the {name} set has no rows of class {some(classes.values[counts == 0])}"
+        for name, counts in zip(_part_names(len(by_part)), by_part, strict=True)
+        if not counts.all()
+    ]
+    if gaps:
+        warn(
+            f"In this split, {'; '.join(gaps)}. Such a class is too rare for a set of that size. "
+            "Enlarge the set, merge rare classes, or use K-fold, which tests every row."
+        )
+    return bool(gaps)
+
+
+def warn_of_missed_sizes(asked: Sequence[int], got: Sequence[int], n: int) -> None:
+    """Give the shares, if whole groups kept a part far from its size."""
+    slack = np.maximum(np.minimum(SIZE_SLACK * np.array(asked), n / 10), 1)
+    if (np.abs(np.subtract(got, asked)) > slack).any():
+        wanted, actual = (
+            "/".join(f"{100 * size / n:.3g}" for size in sizes) for sizes in (asked, got)
+        )
+        warn(
+            f"The {'/'.join(_part_names(len(got)))} sets have shares of {actual}% of the rows, "
+            f"not {wanted}%: the groups stay whole, and are too large or too few to come nearer."
         )

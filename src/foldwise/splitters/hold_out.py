@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._algorithms import holdout, shuffling
-from .._columns import combine, encode, encode_columns, open_table, require_whole
+from .._columns import combine, encode, encode_columns, open_table, require_aligned, require_whole
 from .._columns.taking import take_each
 from .._messages import counted
 from .._typing import Array, Seed
 from ._base import refuse_dask
-from ._checks import USE_QUANTILES
+from ._checks import USE_QUANTILES, warn_of_classes_left_out, warn_of_missed_sizes
 from ._sizes import Size, train_and_test, train_val_and_test
 from .strata import check_strata, hold_out_strata
 
@@ -41,7 +41,7 @@ def train_test_split(
         One column or several, whose classes both sides get in proportion.
     groups : array-like, optional
         Keep each group on one side. Sizes still count rows, and are met as nearly as whole groups
-        allow.
+        allow, with a warning if that is far off.
 
     Returns
     -------
@@ -111,6 +111,9 @@ def _split(
     table = open_table(**named, stratify=stratify, groups=groups)
     refuse_dask(table, "A hold-out split", "a fold of a K-fold splitter's assign() as the test set")
     sizes = sizes_for(table.n)
+    # A call that scikit-learn has goes by position alone, as it does there.
+    if groups is not None or len(sizes) > 2:
+        require_aligned(**table.columns)
     if rng is None:
         parts: list[Array] = np.split(np.arange(sum(sizes)), sizes[:1])
     elif groups is not None:
@@ -118,7 +121,8 @@ def _split(
     elif stratify is not None:
         classes = hold_out_strata(stratify, "stratify")
         check_strata(classes, sizes, "stratify")
-        parts = next(holdout.stratified_parts(classes, sizes, rng))
+        parts, class_counts = next(holdout.stratified_parts(classes, sizes, rng))
+        warn_of_classes_left_out(classes, class_counts)
     else:
         parts = holdout.random_parts(table.n, sizes, rng)
     return [part for array in arrays for part in take_each(array, parts)]
@@ -137,4 +141,8 @@ def _grouped(
         for column in columns:
             require_whole(column, "stratify", USE_QUANTILES)
         classes = combine(columns)
-    return holdout.grouped_parts(codes, classes, sizes, rng)
+    parts, class_counts = holdout.grouped_parts(codes, classes, sizes, rng)
+    warn_of_missed_sizes(sizes, [len(part) for part in parts], len(codes))
+    if classes is not None:
+        warn_of_classes_left_out(classes, class_counts)
+    return parts

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._algorithms.placing import place
+from .._algorithms.placing import fold_counts, place, spread_rare_classes
 from .._blocks import Table
 from .._columns.indicators import indicator_matrix
 from .._typing import Array
 from ._base import OwnKFold, refuse_dask
-from ._checks import optional_groups, require_enough
+from ._checks import optional_groups, require_enough, warn_of_absent_classes
 
 
 class MultilabelStratifiedKFold(OwnKFold):
@@ -42,10 +42,15 @@ class MultilabelStratifiedKFold(OwnKFold):
         n, shares = table.n, np.full(k, 1 / k)
         require_enough(k, n, "sample")
         labels, groups = indicator_matrix(table.columns["y"], "y"), optional_groups(table, k)
-        if groups is None:
-            folds = place(labels, np.ones(n), shares, self._rng())
-            return folds if out is None else np.copyto(out, folds, casting="unsafe")
-        members = sparse.csc_array((np.ones(n), groups[0:n].astype(np.intp), np.arange(n + 1)))
-        counts = members.tocsr() @ labels
-        counts.sort_indices()
-        return groups.translate(place(counts, groups.counts, shares, self._rng()), out)
+        counts, sizes = labels, np.ones(n)
+        if groups is not None:
+            members = sparse.csc_array((np.ones(n), groups[0:n].astype(np.intp), np.arange(n + 1)))
+            counts, sizes = members.tocsr() @ labels, groups.counts
+            counts.sort_indices()
+        folds = spread_rare_classes(
+            counts, sizes, shares, place(counts, sizes, shares, self._rng())
+        )
+        if groups is not None:
+            warn_of_absent_classes(None, fold_counts(counts, folds, k), least=k)
+            return groups.translate(folds, out)
+        return folds if out is None else np.copyto(out, folds, casting="unsafe")

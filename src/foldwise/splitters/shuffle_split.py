@@ -14,6 +14,7 @@ from .._blocks import Table, materialise
 from .._columns import encode
 from .._typing import Array, Split
 from ._base import Splitter
+from ._checks import warn_of_classes_left_out
 from ._sizes import train_and_test
 from .strata import check_strata, hold_out_strata
 
@@ -75,7 +76,10 @@ class StratifiedShuffleSplit(_HoldOuts, model_selection.StratifiedShuffleSplit):
         classes = hold_out_strata(table.columns["y"], "y")
         check_strata(classes, sizes, "y")
         draws = stratified_parts(classes, sizes, random_state(self.random_state))
-        yield from map(_as_indices, itertools.islice(draws, max(self.n_splits, 0)))
+        warned = False
+        for draw in itertools.islice(draws, max(self.n_splits, 0)):
+            warned = warned or warn_of_classes_left_out(classes, draw.class_counts)
+            yield _as_indices(draw.parts)
 
 
 class GroupShuffleSplit(_HoldOuts, model_selection.GroupShuffleSplit):
