@@ -1,6 +1,7 @@
 """The fold column, and the index arrays cut from it."""
 
 import operator
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +11,17 @@ from sklearn.model_selection import BaseCrossValidator
 
 from ._algorithms.crosstab import Crosstab
 from ._algorithms.cutting import cut
-from ._blocks import Lazy, Part, Table, clean, is_lazy, is_mapped, materialise
+from ._blocks import (
+    Lazy,
+    Part,
+    Table,
+    clean,
+    index_of,
+    is_lazy,
+    is_mapped,
+    materialise,
+    require_one_order,
+)
 from ._columns import (
     Codes,
     code_dtype,
@@ -43,6 +54,15 @@ def _in_range(keys: Rows, low: int, span: int) -> Lazy:
         return values
 
     return Lazy(len(keys), read, is_mapped(keys))
+
+
+def straddling_groups(groups: Array) -> ValueError:
+    """The error for groups that have rows on both sides of a split."""
+    return ValueError(
+        f"{counted(len(groups), 'group')} would straddle folds, and so leak from training into "
+        f"testing: {some(groups, 5)}. Make the folds with a splitter that keeps groups whole, such "
+        "as BalancedGroupKFold."
+    )
 
 
 def fold_rows(part: Part, k: int) -> Rows:
@@ -78,11 +98,18 @@ class Folds(BaseCrossValidator):
 
     __metadata_request__split = {"groups": True}  # noqa: RUF012
 
+    # What the folds were made from, by reference: the pandas index of the rows, and their groups.
+    # A pickle keeps only whether there were groups.
+    _index: Any = None
+    _groups: Any = None
+    _is_grouped = False
+
     def __init__(self, column: Any, *, index_dtype: DTypeLike = np.intp) -> None:
         if isinstance(column, Folds):
             self.__dict__.update(column.__dict__)
         else:
             self._read(open_table(folds=column))
+            self._index = index_of(column)
         self.index_dtype = np.dtype(index_dtype)
         if self.index_dtype not in (np.int32, np.int64):
             raise ValueError(f"index_dtype must be np.int32 or np.intp, not {self.index_dtype}.")
@@ -97,7 +124,11 @@ class Folds(BaseCrossValidator):
         if names.dtype.kind not in "biuf":
             raise ValueError(f"folds must hold whole numbers, but it holds {some(names, 3)}.")
         if (bad := (names < 0) | (names != np.floor(names.astype(float)))).any():
-            remedy = "Folds are numbered from 0 up. For -1, 'always train', use PredefinedSplit."
+            remedy = (
+                "Folds are numbered from 0 up. Where -1 means 'always train', score the other rows "
+                "alone, by taking [folds >= 0] of every input, and fit with scikit-learn's "
+                "cross_validate and cv=PredefinedSplit(folds)."
+            )
             what = "negative or fractional value"
             table.map(
                 lambda p: refuse_rows("folds", codes_in(p, whole), bad.__getitem__, what, remedy)
@@ -128,6 +159,16 @@ class Folds(BaseCrossValidator):
         folds = cls.__new__(cls)
         folds._set(ids, n, names, None, borrowed=borrowed)
         folds.index_dtype = np.dtype(np.intp)
+        return folds
+
+    def _made_from(self, index: Any, groups: Any) -> Self:
+        """A copy that knows the index and the groups of its rows, where those are not None."""
+        folds = type(self).__new__(type(self))
+        folds.__dict__.update(self.__dict__)
+        if index is not None:
+            folds._index = index
+        if groups is not None:
+            folds._groups, folds._is_grouped = groups, True
         return folds
 
     @property
@@ -164,14 +205,18 @@ class Folds(BaseCrossValidator):
 
     def _table(self, **columns: Any) -> Table:
         """Open these columns beside the fold column, which `fold_rows` then reads."""
+        self._require_aligned(columns)
         ids = self._ids
-        if (
-            isinstance(ids, np.ndarray)
-            and not self._borrowed
-            and not any(map(is_lazy, columns.values()))
-        ):
+        if isinstance(ids, np.ndarray) and any(map(is_lazy, columns.values())):
+            if self._index is not None:
+                ids = sys.modules["pandas"].Series(ids, self._index, copy=False)
+        elif isinstance(ids, np.ndarray) and not self._borrowed:
             ids = Lazy(len(ids), ids.__getitem__)
         return open_table(folds=ids, **columns)
+
+    def _require_aligned(self, columns: dict[str, Any]) -> None:
+        indexes = {name: index_of(column) for name, column in columns.items()}
+        require_one_order(indexes | {"the data that the folds were made from": self._index})
 
     def _rows(self) -> Rows:
         if is_lazy(self._ids):
@@ -221,6 +266,7 @@ class Folds(BaseCrossValidator):
 
     def _check(self, X: Any, y: Any, groups: Any) -> None:
         open_table(folds=self._rows(), X=X, y=y, groups=groups)
+        self._require_aligned({"X": X, "y": y, "groups": groups})
         if is_lazy(groups):
             raise ValueError("split() would gather groups from Dask. Check them with balance().")
         if groups is not None:
@@ -231,11 +277,7 @@ class Folds(BaseCrossValidator):
         if codes.size > 1:
             spread = Crosstab.of(codes, self._rows(), (codes.size, len(self))).straddling()
             if len(spread):
-                raise ValueError(
-                    f"{counted(len(spread), 'group')} would straddle folds, and so leak from "
-                    f"training into testing: {some(codes.values[spread], 5)}. Make the folds with "
-                    "a splitter that keeps groups whole, such as BalancedGroupKFold."
-                )
+                raise straddling_groups(codes.values[spread])
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds. The arguments are ignored."""
@@ -271,11 +313,13 @@ class Folds(BaseCrossValidator):
             "names": self._names,
             "index_dtype": self.index_dtype,
             "borrowed": self._borrowed,
+            "grouped": self._is_grouped,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._set(state["ids"], state["n"], state["names"], None, borrowed=state["borrowed"])
         self.index_dtype = state["index_dtype"]
+        self._is_grouped = state.get("grouped", False)
 
     def __repr__(self) -> str:
         return f"Folds({counted(len(self), 'fold')}, {counted(self._n_rows, 'row')})"

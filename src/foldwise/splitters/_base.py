@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator, KFold
 
 from .._algorithms.shuffling import random_state
-from .._blocks import Table
-from .._columns import open_table
+from .._blocks import Table, index_of
+from .._columns import open_table, require_aligned
 from .._messages import warn
 from .._typing import Array, Seed, Split
 from ..folds import Folds
@@ -63,6 +63,9 @@ class Splitter:
         for name, given in (("y", y), ("groups", groups)):
             if given is None and name in self._needs:
                 raise ValueError(f"{type(self).__name__} needs {name}, which should not be None.")
+        # The splitters that scikit-learn has go by position alone, as they do there.
+        if isinstance(self, GroupsConsumer):
+            require_aligned(X=X, y=y, groups=groups)
         return open_table(y=y, groups=groups, X=X)
 
     def _splits(self, table: Table) -> Iterator[Split]:
@@ -100,7 +103,9 @@ class Partitioner(Splitter):
         table = self._open(X, y, groups)
         if out is not None:
             _check_out(out, table)
-        return self._assign(table.only(*self._reads) if self._reads else table, out)
+        folds = self._assign(table.only(*self._reads) if self._reads else table, out)
+        indexes = (index_of(table.columns.get(name)) for name in self._reads)
+        return folds._made_from(next((own for own in indexes if own is not None), None), groups)
 
     def _splits(self, table: Table) -> Iterator[Split]:
         return iter(self._assign(table, None))
