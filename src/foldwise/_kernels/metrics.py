@@ -252,11 +252,14 @@ def rank_keys(
 
 
 @kernel
-def sweep(positives: Array, negatives: Array, above: Array) -> tuple[float, float]:
+def sweep(
+    positives: Array, negatives: Array, above: Array, per_positive: float
+) -> tuple[float, float]:
     """Walk down the positives' distinct scores, with the negatives in the slots around them.
 
     `above` is the weight of the negatives and positives in higher ranges. Return the weight of the
-    pairs in the right order, ties counting half, and the positives' summed precision.
+    pairs in the right order, ties counting half, and the positives' summed precision. In a pair,
+    the positive's weight counts times `per_positive`, since a product of two may be out of range.
     """
     false, true, pairs, precision = above[0], above[1], 0.0, 0.0
     for j in range(len(positives) - 1, -1, -1):
@@ -265,7 +268,7 @@ def sweep(positives: Array, negatives: Array, above: Array) -> tuple[float, floa
             f64(negatives[u64(2 * j + 1)]),
             positives[u64(j)],
         )
-        pairs += gap * true + tied * (true + 0.5 * own)
+        pairs += gap * (true * per_positive) + tied * ((true + 0.5 * own) * per_positive)
         false, true = false + (gap + tied), true + own
-        precision += own * true / (true + false) if own > 0.0 else 0.0
-    return pairs + f64(negatives[0]) * true, precision
+        precision += own * (true / (true + false)) if own > 0.0 else 0.0
+    return pairs + f64(negatives[0]) * (true * per_positive), precision

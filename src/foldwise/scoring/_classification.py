@@ -1,6 +1,7 @@
 """From class counts to metrics."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -82,7 +83,18 @@ def weighted(name: str, counts: Counts) -> Array:
 
 def _others(counts: Counts, amounts: Array) -> Array:
     """For each entry, the sum over the other classes of its fold."""
-    return counts.by_fold(amounts)[counts.fold] - amounts
+    totals = counts.by_fold(amounts)[counts.fold]
+    # Taking a dominant class from the total would leave only the rounding of the rest.
+    is_dominant = amounts > 0.75 * totals
+    rest = counts.by_fold(amounts * ~is_dominant)[counts.fold]
+    return np.where(is_dominant, rest, totals - amounts)
+
+
+def _as_shares(counts: Counts) -> Counts:
+    """Bring each fold's total near 1, exactly, so that products of counts stay in range."""
+    exponents = -np.frexp(counts.by_fold(counts.true))[1][counts.fold]
+    fields = ("hits", "true", "predicted")
+    return replace(counts, **{name: np.ldexp(getattr(counts, name), exponents) for name in fields})
 
 
 def _agreement(counts: Counts) -> Array:
@@ -92,13 +104,16 @@ def _agreement(counts: Counts) -> Array:
 
 
 def matthews_corrcoef(counts: Counts) -> Array:
-    true, predicted = (
-        counts.by_fold(own * _others(counts, own)) for own in (counts.true, counts.predicted)
-    )
     undefined = np.nan if len(counts.present) <= 2 and counts.options.undefined(np.nan) != 0 else 0
-    return _where_rows(counts, _divide(_agreement(counts), np.sqrt(true * predicted), undefined))
+    shares = _as_shares(counts)
+    true, predicted = (
+        shares.by_fold(own * _others(shares, own)) for own in (shares.true, shares.predicted)
+    )
+    spread = np.where(true == predicted, true, np.sqrt(true) * np.sqrt(predicted))
+    return _where_rows(counts, _divide(_agreement(shares), spread, undefined).clip(-1, 1))
 
 
 def cohen_kappa(counts: Counts) -> Array:
-    by_chance = counts.by_fold(counts.true * _others(counts, counts.predicted))
-    return _divide(_agreement(counts), by_chance, np.nan)
+    shares = _as_shares(counts)
+    by_chance = shares.by_fold(shares.true * _others(shares, shares.predicted))
+    return _divide(_agreement(shares), by_chance, np.nan)

@@ -189,6 +189,10 @@ class Matrices:
         return Matrices(self.cells.sum(axis=0, keepdims=True), self.classes)
 
 
+def _in_given_weights(cells: Array, job: Job) -> Array:
+    return cells if job.weight_exponent is None else np.ldexp(cells, job.weight_exponent)
+
+
 def confusion_matrices(job: Job) -> Matrices:
     state, options = job.once(counts), job.options
     codes = state.present if options.labels is None else _label_codes(state.classes, options)
@@ -200,7 +204,7 @@ def confusion_matrices(job: Job) -> Matrices:
         )
     names = state.classes[codes] if options.labels is None else given_labels(options.labels)
     if np.array_equal(codes, np.arange(len(state.classes))):
-        return Matrices(job.once(_matrices, job.weighted), names)
+        return Matrices(_in_given_weights(job.once(_matrices, job.weighted), job), names)
     # Count in the order asked for, with one more class for all the rest.
     size, classes, name, k = len(codes) + 1, job.once(predicted_classes), job.name("y_pred"), job.k
     new = np.full(len(classes), size - 1, np.uint32)
@@ -217,4 +221,4 @@ def confusion_matrices(job: Job) -> Matrices:
         return Crosstab.of(inputs.folds, cells, (k, size * size), inputs.weights)
 
     cells = job.reduce(of_part, Crosstab.merge).to_dense().reshape(k, size, size)
-    return Matrices(np.ascontiguousarray(cells[:, :-1, :-1]), names)
+    return Matrices(_in_given_weights(np.ascontiguousarray(cells[:, :-1, :-1]), job), names)

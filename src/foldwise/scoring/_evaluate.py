@@ -1,6 +1,7 @@
 """From a call's metrics and inputs to its scores."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from .._messages import some, warn
 from .._typing import Array
 from ..folds import Folds
+from ..splitters._base import Partitioner
 from ._counts import Matrices
 from ._job import Job, Options
 from ._table import Metric
@@ -20,36 +22,54 @@ def _pooled(metric: Metric, state: Any) -> Any:
     return plain(metric.finish(state.pooled())[0])
 
 
-def evaluate(metrics: dict[str, Metric], job_for: Callable[[Metric], Job]) -> Scores:
-    """Score without warning of undefined values."""
-    values, pooled, classes = {}, {}, None
+def _with_zeros(metric: Metric, state: Any) -> Array:
+    """What the metric would be with ``zero_division=0``."""
+    if hasattr(state, "options"):
+        state = replace(state, options=replace(state.options, zero_division=0))
+    return metric.finish(state)
+
+
+def evaluate(
+    metrics: dict[str, Metric], job_for: Callable[[Metric], Job]
+) -> tuple[Scores, list[str]]:
+    """Score, without warning. Also name the undefined metrics that ``zero_division=0`` defines."""
+    values, pooled, classes, definable = {}, {}, None, []
     for name, metric in metrics.items():
         job = job_for(metric)
         state = job.attempt(partial(job.once, *metric.state))
         values[name], pooled[name] = metric.finish(state), partial(_pooled, metric, state)
         classes = state.classes if isinstance(state, Matrices) else classes
-    return Scores(values, pooled, job.folds.names, classes)
+        if (
+            metric.is_named
+            and np.isnan(values[name]).any()
+            and not np.isnan(_with_zeros(metric, state)).any()
+        ):
+            definable.append(name)
+    return Scores(values, pooled, job.folds.names, classes), definable
 
 
-def warn_of_undefined(values: Mapping[str, Array], names: Array, options: Options) -> None:
+def warn_of_undefined(
+    values: Mapping[str, Array], names: Array, options: Options, definable: Sequence[str] = ()
+) -> None:
     undefined = [
         f"{name} in fold{'s' * (len(folds) > 1)} {some(folds)}"
         for name, own in values.items()
         if own.ndim == 1 and len(folds := names[np.isnan(own)])
     ]
     if undefined and options.zero_division == options.zero_division:
+        zeros = f" To count {', '.join(definable)} as 0 there, pass zero_division=0."
         warn(
             f"Undefined, and so nan: {'; '.join(undefined)}. Such a fold has too few rows, or none "
-            "of a class that the metric divides by. Use the pooled value, fewer folds, or for "
-            "scikit-learn's 0, zero_division=0.",
+            "of a class that the metric divides by. Use stratified or fewer folds, or the pooled "
+            "value." + zeros * bool(definable),
             UndefinedMetricWarning,
         )
 
 
 def require_inputs(metrics: dict[str, Metric], y_pred: Any, y_score: Any) -> None:
-    given = {"y_pred": y_pred, "y_score": y_score, None: y_score if y_pred is None else y_pred}
+    given = {"y_pred": y_pred is not None, "y_score": y_score is not None}
     for name, metric in metrics.items():
-        if given[metric.needs] is None:
+        if not (given[metric.needs] if metric.is_named else any(given.values())):
             what = (
                 "y_score=, the probabilities or decision values"
                 if metric.needs == "y_score"
@@ -58,7 +78,26 @@ def require_inputs(metrics: dict[str, Metric], y_pred: Any, y_score: Any) -> Non
             raise ValueError(f"{name} needs {what}.")
 
 
+def _way_to_a_column(cv: Any) -> str:
+    if isinstance(cv, Partitioner) and -1 not in getattr(cv, "test_fold", ()):
+        return "Call its assign()."
+    return (
+        "Join the test sets into one column: with tests = [test for _, test in splits] and rows = "
+        "np.concatenate(tests), pass np.repeat(range(len(tests)), [*map(len, tests)]) as folds, "
+        "y[rows] as the truth, and the predictions in the same order."
+    )
+
+
 def as_folds(folds: Any) -> Folds:
-    if hasattr(folds, "get_n_splits") and not isinstance(folds, Folds):
-        raise TypeError(f"folds must be a Folds or a column, not {folds!r}. Call its assign().")
-    return folds if isinstance(folds, Folds) else Folds(folds)
+    if isinstance(folds, Folds):
+        return folds
+    first = folds[0] if isinstance(folds, list | tuple) and folds else None
+    if isinstance(first, Folds):
+        raise TypeError("folds is a list of Folds, one for each repeat. Score each in turn.")
+    is_split = isinstance(first, tuple) and len(first) == 2
+    if hasattr(folds, "get_n_splits") or isinstance(folds, Iterator) or is_split:
+        raise TypeError(
+            f"folds must be a Folds or a column, not a {type(folds).__name__}. "
+            + _way_to_a_column(folds)
+        )
+    return Folds(folds)

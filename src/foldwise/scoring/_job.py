@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._blocks import Part, reduce, slices
+from .._blocks import Lazy, Part, clean, is_mapped, reduce, slices
 from .._caching import cached
 from .._columns import Numbers, Tally, count_block, refuse_rows, tally
 from .._messages import counted, some, warn
@@ -17,6 +17,13 @@ from . import _classes
 from ._classes import Classes, WrongGuessError
 
 Result = TypeVar("Result")
+
+# Sums of weights within these powers of two leave room for any loss that they multiply.
+_LEAST_TOTAL, _MOST_TOTAL = 2.0**-200, 2.0**200
+
+
+class _ExtremeWeightsError(Exception):
+    """The weights are near the ends of the floats, so the call must start again, scaling them."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +49,16 @@ class Options:
 
 
 class Inputs:
-    """The columns of one partition, each converted when it is first needed."""
+    """The columns of one partition, each converted when it is first needed.
 
-    def __init__(self, part: Part, k: int, names: dict[str, str]) -> None:
+    With a `weight_exponent`, the weights read as divided by that power of two.
+    """
+
+    def __init__(
+        self, part: Part, k: int, names: dict[str, str], weight_exponent: int | None = None
+    ) -> None:
         self.part, self.k, self.n, self.names = part, k, part.n, names
+        self._weight_exponent = weight_exponent
         self.folds = fold_rows(part, k)
         self._numbers: dict[str, Numbers] = {}
         # Warnings wait here, to be raised once and in the caller's own thread and process.
@@ -59,8 +72,13 @@ class Inputs:
 
     @cached
     def weights(self) -> Rows | None:
-        return (
-            self.numbers("sample_weight").single() if "sample_weight" in self.part.columns else None
+        if "sample_weight" not in self.part.columns:
+            return None
+        given, exponent = self.numbers("sample_weight").single(), self._weight_exponent
+        if exponent is None:
+            return given
+        return Lazy(
+            self.n, lambda b: clean(np.ldexp(given[b].astype(float), -exponent)), is_mapped(given)
         )
 
     def weights_in(self, block: slice) -> Array | None:
@@ -73,6 +91,9 @@ class Inputs:
             weights.refuse_non_finite()
             remedy = "Weights stand for numbers of repeats, so make them zero or more."
             refuse_rows(weights.name, weights, lambda w: w < 0, "negative value", remedy)
+        largest = totals.max()
+        if self._weight_exponent is None and largest and not _LEAST_TOTAL < largest < _MOST_TOTAL:
+            raise _ExtremeWeightsError
 
 
 class Job:
@@ -95,18 +116,23 @@ class Job:
         self.weighted = "sample_weight" in self.table.columns
         self._states: dict[Any, Any] = {}
         self._noted: set[str] = set()
-        self._may_guess = options.known is None
-        self.local = None
+        self.columns_are_named = False
+        self.may_guess = options.known is None
+        self._scale_weights(None)
+
+    def _scale_weights(self, exponent: int | None) -> None:
+        self.weight_exponent, self.local = exponent, None
         if not self.table.distributed:
-            self.local = Inputs(Part(0, self.table.n, self.table.columns), self.k, self.names)
+            part = Part(0, self.table.n, self.table.columns)
+            self.local = Inputs(part, self.k, self.names, exponent)
 
     def name(self, role: str) -> str:
         return self.names.get(role, role)
 
     def bind(self, function: Callable[[Inputs], Result]) -> Callable[[Part], Result]:
         """Make a function of partitions that holds nothing of the table, and so can travel."""
-        local, k, names = self.local, self.k, self.names
-        return lambda part: function(local or Inputs(part, k, names))
+        local, settings = self.local, (self.k, self.names, self.weight_exponent)
+        return lambda part: function(local or Inputs(part, *settings))
 
     def reduce(self, function: Callable[[Inputs], Result], merge: Callable[..., Any]) -> Result:
         result, notes = self.table.reduce(
@@ -126,19 +152,29 @@ class Job:
         return self._states[key]
 
     def attempt(self, function: Callable[[], Result]) -> Result:
-        """Run `function`, and again without guessing the classes if a guess proves wrong."""
-        try:
-            return function()
-        except WrongGuessError:
-            self._may_guess = False
+        """Run `function`, and again if the classes or the weights were not as first assumed."""
+        while True:
+            try:
+                return function()
+            except WrongGuessError:
+                if not self.may_guess:
+                    raise
+                self.may_guess = False
+            except _ExtremeWeightsError:
+                self._scale_weights(int(np.frexp(self.reduce(_largest_weight, max))[1]))
             self._states.clear()
-        return function()
 
     def _find(self, roles: list[str], extra: list[Array], size: int | None = None) -> Classes:
         names = [self.name(role) for role in roles]
-        if self._may_guess and not extra and (guessed := _classes.guess(self.table, names, size)):
+        if self.may_guess and not extra and (guessed := _classes.guess(self.table, names, size)):
             return guessed
         return _classes.find({name: self.once(_tally, name) for name in names}, extra)
+
+
+def _largest_weight(inputs: Inputs) -> float:
+    weights = inputs.numbers("sample_weight")
+    weights.require_finite()
+    return reduce(lambda block: float(weights[block].max()), slices(inputs.n), max)
 
 
 def _tally(job: Job, name: str) -> Tally:
@@ -175,6 +211,7 @@ def scored_classes(job: Job) -> Classes:
         )
     if (
         named is not None
+        and not job.columns_are_named
         and width > 1
         and (np.diff(_classes.positions(classes.values, named)) < 0).any()
     ):
@@ -220,11 +257,10 @@ def mass(job: Job) -> Mass:
         return Mass(a.totals + b.totals, a.has_zeros or b.has_zeros)
 
     def of_part(inputs: Inputs) -> Mass:
-        weights = inputs.numbers("sample_weight").single()
-
         def of_block(block: slice) -> Mass:
-            own = weights[block]
-            least, totals = own.min(), count_block(inputs.folds[block], inputs.k, amounts=own)
+            own: Any = inputs.weights_in(block)
+            with np.errstate(over="ignore", invalid="ignore"):
+                least, totals = own.min(), count_block(inputs.folds[block], inputs.k, amounts=own)
             inputs.check_weights(least, totals)
             return Mass(totals, least == 0)
 

@@ -69,11 +69,14 @@ class Ranking:
 
 @dataclass
 class Ranks:
-    """By fold and class: the weight of each side, of the pairs in order, and summed precision."""
+    """By fold and class: the weight of each side, and two sums over the positives.
+
+    `beaten` is the weight of the negatives that the average positive outranks.
+    """
 
     negatives: Array
     positives: Array
-    pairs: Array
+    beaten: Array
     precision: Array
     options: Options
     pool: Callable[[], "Ranks"] | None = None
@@ -94,7 +97,7 @@ def slot_weights(locator: Locator, rows: Buckets, keys: Any, weighted: bool) -> 
 
 
 def _sweep_ranges(rows: Buckets | None, masses: Array, ties: bool, pooled: bool) -> Array:
-    """Sum pairs and precision over the ranges in `rows`, and over those of one tied score if asked.
+    """Sum `beaten` and precision over the ranges in `rows`, and those of a tied score if asked.
 
     `masses` is the weight of the whole input by range, side and fold.
     """
@@ -103,6 +106,9 @@ def _sweep_ranges(rows: Buckets | None, masses: Array, ties: bool, pooled: bool)
     if pooled:
         masses, held = masses.sum(axis=2, keepdims=True), held.sum(axis=2, keepdims=True)
     above = np.concatenate([masses[:0:-1].cumsum(axis=0)[::-1], 0 * masses[:1]])
+    # Powers of two scale without rounding, so that a perfect ranking scores exactly 1.
+    mantissas, exponents = np.frexp(masses[:, 1].sum(axis=0))
+    scales = np.ldexp(1.0, -exponents)
 
     def sweep(cell: list[int]) -> tuple[float, float]:
         score_range, fold = cell
@@ -116,7 +122,7 @@ def _sweep_ranges(rows: Buckets | None, masses: Array, ties: bool, pooled: bool)
                 slot_weights(locator, rows, high, True)[1::2].copy() if weighted else locator.counts
             )
             negatives = slot_weights(locator, rows, low, weighted)
-        return metrics.sweep(positives, negatives, above[score_range, :, fold].copy())
+        return metrics.sweep(positives, negatives, above[score_range, :, fold].copy(), scales[fold])
 
     busy = held.sum(axis=1) > 0
     busy[1::2] = ties & (masses[1::2].sum(axis=1) > 0)
@@ -124,7 +130,8 @@ def _sweep_ranges(rows: Buckets | None, masses: Array, ties: bool, pooled: bool)
     sums = np.reshape(
         run(sweep, cells.tolist(), threaded=int(held.sum()) > 10_000 * len(cells) + 50_000), (-1, 2)
     )
-    return np.array([np.bincount(cells[:, 1], own, masses.shape[2]) for own in sums.T])
+    pairs, precision = (np.bincount(cells[:, 1], own, masses.shape[2]) for own in sums.T)
+    return np.array([pairs / np.where(mantissas > 0, mantissas, 1), precision])
 
 
 def _with_edges(job: Job, ranking: Ranking, n_ranges: int) -> Ranking:
@@ -213,13 +220,13 @@ def _ranks(job: Job, rankings: list[Ranking]) -> Ranks:
 
     @cache
     def pool() -> Ranks:
-        pairs, precision = np.stack([pooled() for _, _, pooled in results], axis=2)
+        beaten, precision = np.stack([pooled() for _, _, pooled in results], axis=2)
         return Ranks(
-            negatives.sum(axis=0)[None], positives.sum(axis=0)[None], pairs, precision, options
+            negatives.sum(axis=0)[None], positives.sum(axis=0)[None], beaten, precision, options
         )
 
-    pairs, precision = np.stack([sums for _, sums, _ in results], axis=2)
-    return Ranks(negatives, positives, pairs, precision, options, pool)
+    beaten, precision = np.stack([sums for _, sums, _ in results], axis=2)
+    return Ranks(negatives, positives, beaten, precision, options, pool)
 
 
 def binary_ranking(job: Job) -> Ranking:
@@ -254,17 +261,22 @@ def ranks_of_positives(job: Job) -> Ranks:
     return job.once(class_ranks)
 
 
+def _areas(ranks: Ranks) -> Array:
+    """The area of each class, or 0 where it has no rows. Weights may round it past 1."""
+    return np.minimum(ranks.beaten / ranks.negatives, 1)
+
+
 def roc_auc(ranks: Ranks) -> Array:
-    return (ranks.pairs / (ranks.positives * ranks.negatives)).mean(axis=1)
+    return np.where(ranks.positives > 0, _areas(ranks), np.nan).mean(axis=1)
 
 
 def roc_auc_weighted(ranks: Ranks) -> Array:
-    return (ranks.pairs / ranks.negatives).sum(axis=1) / ranks.positives.sum(axis=1)
+    return (_areas(ranks) * ranks.positives).sum(axis=1) / ranks.positives.sum(axis=1)
 
 
 def average_precision(ranks: Ranks) -> Array:
-    undefined = ranks.options.undefined(np.nan if ranks.pairs.shape[1] == 1 else 0)
-    values = np.where(ranks.positives > 0, ranks.precision / ranks.positives, undefined).mean(
-        axis=1
-    )
+    undefined = ranks.options.undefined(np.nan)
+    values = np.where(
+        ranks.positives > 0, np.minimum(ranks.precision / ranks.positives, 1), undefined
+    ).mean(axis=1)
     return np.where(ranks.positives[:, 0] + ranks.negatives[:, 0] > 0, values, np.nan)

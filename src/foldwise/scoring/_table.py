@@ -1,6 +1,7 @@
 """The table of metrics. Metrics that name the same state share its pass over the rows."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,16 +20,18 @@ class Metric:
     """`state` is a function of the job and its further arguments; `value` finishes that state.
 
     `needs` is the input scored. `ordinal` metrics take decision values as well as probabilities.
+    A user's function is not `is_named`, and makes do with the other input if it must.
     """
 
     state: tuple[Any, ...]
     value: Callable[[Any], Array]
-    needs: str | None = "y_pred"
+    needs: str = "y_pred"
     influence: Callable[[Job, Inputs], _influence.Influence] | None = None
     bounds: tuple[float, float] = (0, 1)
     is_loss: bool = False
     ordinal: bool = False
     negated: bool = False
+    is_named: bool = True
 
     def finish(self, state: Any) -> Array:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -112,12 +115,16 @@ METRICS |= {
 
 
 def look_up(metric: Any) -> Metric:
-    if type(metric).__name__.endswith("Scorer"):
+    if _custom.is_scorer(metric):
         raise TypeError(
-            f"{metric!r} is a scorer, which needs an estimator. Pass its metric function."
+            f"{metric!r} is a scorer, which needs an estimator. Pass its metric function, or pass "
+            "the scorer to out_of_fold."
         )
     if callable(metric):
-        return Metric((_custom.copies,), partial(_custom.call, metric), needs=None)
+        wanted = _custom.wanted_input(metric)
+        needs = "y_pred" if wanted == _custom.PREDICTIONS else "y_score"
+        state, value = (_custom.copies, needs), partial(_custom.call, metric)
+        return Metric(state, value, needs, ordinal=wanted == _custom.SCORES, is_named=False)
     if not isinstance(metric, str):
         raise TypeError(f"A metric is a name or a function of (y_true, y_pred), not {metric!r}.")
     if metric not in METRICS:
@@ -132,6 +139,9 @@ def look_up(metric: Any) -> Metric:
 
 
 def _name(metric: Any) -> str:
+    # scikit-learn's scorers tell their function, and its sign, only in their repr.
+    if made := _custom.is_scorer(metric) and re.match(r"make_scorer\((\w+)", repr(metric)):
+        return "neg_" * ("greater_is_better=False" in repr(metric)) + made[1]
     function = metric.func if isinstance(metric, partial) else metric
     return (
         metric

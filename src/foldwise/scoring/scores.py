@@ -3,7 +3,8 @@
 from typing import Any
 
 from ._evaluate import as_folds, evaluate, require_inputs, warn_of_undefined
-from ._job import Job, Options
+from ._job import Options
+from ._named_columns import open_job
 from ._table import resolve
 from .results import Scores
 
@@ -32,10 +33,12 @@ def fold_scores(
     y_pred : array-like, optional
         Predicted classes or values.
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes), optional
-        Probabilities or decision values: of the positive class, or of each sorted class.
+        Probabilities or decision values: of the positive class, or of each sorted class. A
+        frame's columns may come in any order if they are named for the classes.
     metrics : str, callable, list or dict
-        scikit-learn's scorer names, or functions of ``(y_true, y_pred)``. Losses go by their plain
-        name, or with ``neg_`` for the turned sign. A dict gives them names of your own.
+        scikit-learn's scorer names, or functions of ``(y_true, y_pred)``, or of
+        ``(y_true, y_score)`` or ``(y_true, y_proba)`` for scores. Losses go by their plain name, or
+        with ``neg_`` for the turned sign. A dict gives them names of your own.
     sample_weight : array-like of shape (n_samples,), optional
         Non-negative weights. A metric function gets them as ``sample_weight=``.
     labels : array-like, optional
@@ -47,7 +50,7 @@ def fold_scores(
         For ``top_k_accuracy``.
     zero_division : {"warn", 0, 1, nan}, default="warn"
         What 0/0 is. By default, it is nan with a warning for a binary metric, and 0 within an
-        average over classes.
+        average of precision, recall, F1 or Jaccard over classes.
 
     Returns
     -------
@@ -70,7 +73,7 @@ def fold_scores(
         "y_score": y_score,
         "sample_weight": sample_weight,
     }
-    job = Job(as_folds(folds), columns, options)
-    scores = evaluate(chosen, lambda _: job)
-    warn_of_undefined(scores, scores.names, options)
+    job = open_job(as_folds(folds), columns, options, chosen.values())
+    scores, definable = evaluate(chosen, lambda _: job)
+    warn_of_undefined(scores, scores.names, options, definable)
     return scores

@@ -12,13 +12,14 @@ from sklearn.exceptions import UndefinedMetricWarning
 from .. import plots
 from .._algorithms.crosstab import Crosstab
 from .._blocks import Lazy, clean, reduce, slices
-from .._columns import Codes, count, encode
+from .._columns import Codes, count, encode, require_aligned
 from .._display import Tabular
 from .._messages import warn
 from .._typing import Array, Rows
 from ._evaluate import as_folds, require_inputs
 from ._influence import Events, Influence
 from ._job import Job, Options
+from ._named_columns import open_job
 from ._table import METRICS, Metric, look_up
 
 # Below these, a nominal 95% interval covers markedly less.
@@ -231,7 +232,7 @@ def interval(
     row = _metric(metric, level)
     require_inputs({metric: row}, y_pred, y_score)
     columns = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, "groups": groups}
-    job = Job(as_folds(folds), columns, Options(labels, pos_label))
+    job = open_job(as_folds(folds), columns, Options(labels, pos_label), [row])
     estimate, se, half, _ = job.attempt(
         lambda: _summarise(metric, level, job, [_measure(row, job)])
     )
@@ -269,9 +270,12 @@ def compare(
     """
     row, folds, options = _metric(metric, level), as_folds(folds), Options(labels, pos_label)
     require_inputs({metric: row}, *[None if a is None or b is None else a] * 2)
-    role = str(row.needs)
+    require_aligned(a=a, b=b)
+    role = row.needs
     jobs = [
-        Job(folds, {"y_true": y_true, role: output, "groups": groups}, options, {role: name})
+        open_job(
+            folds, {"y_true": y_true, role: output, "groups": groups}, options, [row], {role: name}
+        )
         for name, output in (("a", a), ("b", b))
     ]
     measures = [job.attempt(partial(_measure, row, job)) for job in jobs]
