@@ -40,10 +40,8 @@ def assert_as_sklearn(model, X, y, metrics, method=None, n_jobs=None, **options)
         result.predictions, predictions
     )
     if method:
-        assert_close(
-            result.probabilities,
-            model_selection.cross_val_predict(model, X, y, method=method, **options),
-        )
+        scores = model_selection.cross_val_predict(model, X, y, method=method, **options)
+        assert_close(result.probabilities, np.c_[-scores, scores] if scores.ndim == 1 else scores)
     return result
 
 

@@ -1,19 +1,26 @@
 """From a `cv` argument to a fold column."""
 
 import numbers
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from sklearn import model_selection
 
-from .._columns import code_dtype, length
-from ..folds import Folds
+from .._blocks import index_of
+from .._columns import code_dtype, encode, length
+from .._typing import Split
+from ..folds import Folds, straddling_groups
 from ..splitters._base import Partitioner
 from ..splitters.kfold import KFold, StratifiedKFold
+from ._routing import takes_groups
 
 
 def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds:
     if cv is None or isinstance(cv, numbers.Integral):
         cv = (StratifiedKFold if stratify else KFold)(5 if cv is None else int(cv))
+    if isinstance(cv, model_selection.PredefinedSplit):
+        cv = cv.split(X)
     if isinstance(cv, Partitioner):
         return cv.assign(X, y, groups)
     if isinstance(cv, str):
@@ -23,8 +30,29 @@ def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds
         cv = Folds(cv)
     if isinstance(cv, Folds):
         cv._check(X, y, groups)
-        return cv
-    return _from_splits(cv.split(X, y, groups) if hasattr(cv, "split") else cv, length(X, "X"))
+        return cv._made_from(None, groups)
+    is_known = type(cv).__module__.startswith(("sklearn.", "foldwise."))
+    if groups is not None and is_known and not takes_groups(cv):
+        raise ValueError(
+            f"{type(cv).__name__} would ignore groups, and could split them. Leave groups out, or "
+            "use BalancedGroupKFold, GroupKFold or StratifiedGroupKFold."
+        )
+    splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
+    folds = _from_splits(splits if groups is None else _leak_free(splits, groups), length(X, "X"))
+    return folds._made_from(index_of(y), groups)
+
+
+def _leak_free(splits: Any, groups: Any) -> Iterator[Split]:
+    """Pass on splits that keep each group on one side. A single constant group counts as none."""
+    codes = encode(groups, "groups")
+    by_row = codes[0 : len(codes)]
+    for train, test in splits:
+        sides = np.zeros((2, codes.size), bool)
+        for holds, rows in zip(sides, (train, test), strict=True):
+            holds[by_row[rows]] = True
+        if codes.size > 1 and (on_both := sides.all(axis=0)).any():
+            raise straddling_groups(codes.values[on_both])
+        yield train, test
 
 
 def _from_splits(splits: Any, n: int) -> Folds:

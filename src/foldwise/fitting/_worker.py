@@ -14,10 +14,12 @@ from sklearn.utils import get_tags
 from .._algorithms.cutting import cut, cut_values
 from .._columns import length
 from .._columns.codes import unsigned
+from .._columns.containers import on_host
 from .._columns.taking import is_plain_array, take_each
 from .._typing import Array
 from ..folds import Folds
 from ..scoring._classes import positions
+from ..scoring._custom import one_number
 from ..scoring._evaluate import evaluate
 from ..scoring._job import Job, Options
 from ..scoring._table import Metric, resolve
@@ -28,11 +30,15 @@ PROBABILITIES, DECISIONS = "predict_proba", "decision_function"
 
 @dataclass
 class Plan:
-    """What every fold does. `classes` has the sorted classes of each output of a classifier."""
+    """What every fold does. `classes` has the sorted classes of each output of a classifier.
+
+    `metrics` score the outputs, and `scorers` are called on the fitted model itself.
+    """
 
     methods: list[str]
     classes: list[Array]
-    metrics: Any
+    metrics: dict[str, Any]
+    scorers: dict[str, Any]
     options: Options
     keep_estimator: bool
     score_training: bool
@@ -43,15 +49,18 @@ class Fitted:
     fit_time: float
     predict_time: float
     outputs: dict[str, Any]
+    by_scorers: dict[str, Array]
     estimator: Any = None
     train_scores: dict[str, Array] = field(default_factory=dict)
 
 
 def _aligned(scores: Array, seen: Any, classes: Array, method: str) -> Array:
     """Give scores a column for each class, including any that the training rows lacked."""
-    columns = positions(classes, np.asarray(seen))
-    if scores.ndim == 1 and len(classes) > 2:
-        scores = np.column_stack([-scores, scores])
+    columns = positions(classes, np.asarray(on_host(seen)))
+    if scores.shape[1:] in ((), (1,)) and len(columns) == 2:
+        # One decision value favours the second class, whichever is called positive.
+        scores = scores.ravel()
+        scores = np.column_stack([-scores if method == DECISIONS else 1 - scores, scores])
     if scores.ndim == 1 or np.array_equal(columns, np.arange(len(classes))):
         return scores
     if scores.shape[1] != len(columns) or (columns < 0).any():
@@ -72,9 +81,9 @@ def _respond(model: Any, X: Any, plan: Plan) -> dict[str, Any]:
                 map(_aligned, output, model.classes_, plan.classes, [method] * len(output))
             )
         elif method != "predict" and len(plan.classes) == 1:
-            output = _aligned(np.asarray(output), model.classes_, plan.classes[0], method)
+            output = _aligned(np.asarray(on_host(output)), model.classes_, plan.classes[0], method)
         elif not sparse.issparse(output):
-            output = np.asarray(output)
+            output = np.asarray(on_host(output))
         outputs[method] = output
     return outputs
 
@@ -88,29 +97,46 @@ def source_of(metric: Metric, methods: Any) -> str:
     )
 
 
-def score(folds: Folds, y: Any, outputs: dict[str, Any], weights: Any, plan: Plan) -> Scores:
+def _as_y_score(outputs: dict[str, Any], source: str) -> Any:
+    """A regressor's predictions are its scores. Several labels have a column each."""
+    scores = outputs.get(source, outputs["predict"])
+    return np.column_stack([own[:, -1] for own in scores]) if isinstance(scores, list) else scores
+
+
+def score(
+    folds: Folds, y: Any, outputs: dict[str, Any], weights: Any, plan: Plan
+) -> tuple[Scores, list[str]]:
+    """As `evaluate` does, with each metric given the output that it needs."""
     jobs: dict[str, Job] = {}
 
     def job_for(metric: Metric) -> Job:
-        source = source_of(metric, outputs)
+        source = source_of(metric, outputs) if metric.needs == "y_score" else "predict"
         if source not in jobs:
-            scores = outputs.get(source) if len(plan.classes) == 1 else None
-            if scores is not None and scores.ndim == 1:
-                # One decision value favours the second class, whichever is called positive.
-                scores = np.column_stack([-scores, scores])
             columns = {
                 "y_true": y,
                 "y_pred": outputs["predict"],
-                "y_score": scores,
+                "y_score": None if source == "predict" else _as_y_score(outputs, source),
                 "sample_weight": weights,
             }
             jobs[source] = Job(folds, columns, plan.options)
         return jobs[source]
 
-    return evaluate(resolve(plan.metrics), job_for)
+    return (
+        evaluate(resolve(plan.metrics), job_for)
+        if plan.metrics
+        else (Scores({}, {}, folds.names), [])
+    )
 
 
-def _per_row(value: Any, n: int) -> bool:
+def _call_scorers(model: Any, X: Any, y: Any, weights: Any, plan: Plan) -> dict[str, Array]:
+    keywords = {} if weights is None else {"sample_weight": weights}
+    return {
+        name: np.array([one_number(scorer(model, X, y, **keywords), scorer)])
+        for name, scorer in plan.scorers.items()
+    }
+
+
+def is_per_row(value: Any, n: int) -> bool:
     try:
         return length(value, "a parameter") == n
     except TypeError:
@@ -135,7 +161,9 @@ def _fit(
             return cut_values(rows, fold, np.asarray(data))
         return (None, None) if data is None else take_each(data, indices())
 
-    (X_train, X_test), y_train = sides(X), sides(y)[0]
+    (X_train, X_test), (y_train, y_test) = sides(X), sides(y)
+    train_weights, test_weights = sides(weights if plan.scorers or plan.score_training else None)
+    y_test = y_test if plan.scorers else None
     if hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise:
         if (shape := getattr(X, "shape", None)) != (len(ids), len(ids)):
             raise ValueError(
@@ -143,7 +171,7 @@ def _fit(
             )
         X_train, X_test = (getattr(own, "iloc", own)[:, indices()[0]] for own in (X_train, X_test))
     own = {
-        name: sides(value)[0] if _per_row(value, len(ids)) else value
+        name: sides(value)[0] if is_per_row(value, len(ids)) else value
         for name, value in params.items()
     }
     indices.cache_clear()
@@ -155,14 +183,16 @@ def _fit(
         fitted - started,
         time.perf_counter() - fitted,
         outputs,
+        _call_scorers(model, X_test, y_test, test_weights, plan),
         model if plan.keep_estimator else None,
     )
     if plan.score_training:
         one_fold = Folds(np.zeros(length(X_train, "X"), np.uint8))
-        weights = sides(weights)[0]
-        result.train_scores = dict(
-            score(one_fold, y_train, _respond(model, X_train, plan), weights, plan)
-        )
+        scores, _ = score(one_fold, y_train, _respond(model, X_train, plan), train_weights, plan)
+        result.train_scores = {
+            **scores,
+            **_call_scorers(model, X_train, y_train, train_weights, plan),
+        }
     return result
 
 

@@ -7,21 +7,21 @@ from typing import Any
 
 import joblib
 import numpy as np
-import sklearn
 from scipy import sparse
 from sklearn.base import is_classifier, is_regressor
-from sklearn.pipeline import Pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._columns import Numbers, encode_columns, open_table
+from .._columns import Numbers, encode_columns, open_table, require_aligned
 from .._messages import some
 from .._typing import Array
 from ..folds import Folds
+from ..scoring._custom import is_scorer, positive_for
 from ..scoring._job import Job, Options, mass
 from ..scoring._table import by_name, look_up
 from ..splitters._base import refuse_dask
 from ._cv import folds_from
-from ._worker import DECISIONS, PROBABILITIES, Fitted, Plan, fit_fold, score, source_of
+from ._routing import group_parameters, has_group_splitter, settings, weight_parameters
+from ._worker import DECISIONS, PROBABILITIES, Fitted, Plan, fit_fold, is_per_row, score, source_of
 from .results import OutOfFold, collect
 
 _PROGRESS_AFTER_SECONDS = 2
@@ -36,34 +36,47 @@ def _classes(estimator: Any, y: Any) -> list[Array]:
     return [own.values for own in encode_columns(y, "y")] if is_classifier(estimator) else []
 
 
-def _methods(estimator: Any, classes: list[Array], metrics: Any) -> list[str]:
+def _methods(estimator: Any, classes: list[Array], metrics: Any, options: Options) -> list[str]:
     offered = [name for name in (PROBABILITIES, DECISIONS) if hasattr(estimator, name)]
-    settings = estimator.get_params().items()
     # One-against-one decision values have a column for each pair of classes.
     if any(len(own) > 2 for own in classes) and any(
-        name.endswith("decision_function_shape") and value == "ovo" for name, value in settings
+        name.endswith("decision_function_shape") and isinstance(value, str) and value == "ovo"
+        for name, value in settings(estimator)
     ):
         offered = [name for name in offered if name != DECISIONS]
     methods = ["predict", *offered[:1]]
     for name, metric in zip(metrics, map(look_up, metrics.values()), strict=True):
-        if metric.needs == "y_score":
-            source = source_of(metric, offered)
-            if (
-                source not in offered
-                or len(classes) != 1
-                or (metric.is_loss and source != PROBABILITIES)
-            ):
-                needed = PROBABILITIES if metric.is_loss else f"{PROBABILITIES} or {DECISIONS}"
-                raise ValueError(f"{name} needs a classifier of one output with {needed}.")
-            methods.append(source)
+        # A function may rank a regressor's predictions.
+        if metric.needs != "y_score" or not (metric.is_named or classes):
+            continue
+        source, takes_any = (
+            source_of(metric, offered),
+            metric.ordinal or (metric.is_named and not metric.is_loss),
+        )
+        is_labels = not metric.is_named and all(len(own) <= 2 for own in classes)
+        if (
+            source not in offered
+            or (len(classes) != 1 and not is_labels)
+            or (source != PROBABILITIES and not takes_any)
+        ):
+            needed = f"{PROBABILITIES} or {DECISIONS}" if takes_any else PROBABILITIES
+            raise ValueError(f"{name} needs a classifier of one output with {needed}.")
+        if not metric.is_named and [*map(len, classes)] == [2]:
+            positive_for(metrics[name], classes[0], options)
+        methods.append(source)
     return list(dict.fromkeys(methods))
 
 
-def _weight_parameter(estimator: Any) -> str:
-    if isinstance(estimator, Pipeline) and not sklearn.get_config()["enable_metadata_routing"]:
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_parameter(last)}"
-    return "sample_weight"
+def _fit_parameters(
+    estimator: Any, params: dict[str, Any], weights: Any, groups: Any
+) -> dict[str, Any]:
+    """`params`, and under the names that take them there, the weights and the groups."""
+    routed: dict[str, Any] = {}
+    if weights is not None:
+        routed |= dict.fromkeys(weight_parameters(estimator), weights)
+    if groups is not None:
+        routed |= dict.fromkeys(group_parameters(estimator), groups)
+    return routed | params
 
 
 def _with_progress(results: Any, total: int, progress: bool | None) -> list[Fitted]:
@@ -107,13 +120,15 @@ def out_of_fold(
     cv : int, splitter or Folds, default=5
         It must test each row once. An integer means unshuffled folds, stratified for a classifier.
     groups : array-like, optional
-        For a `cv` that keeps groups whole.
+        For a `cv` that keeps groups whole, and for any splitter within the estimator that takes
+        them. Splits that put a group on both sides are refused.
     metrics : str, callable, list or dict, optional
-        As for `fold_scores`. By default accuracy for a classifier, and R² for a regressor.
+        As for `fold_scores`, or scorers of ``(estimator, X, y)``, which have no pooled value. By
+        default accuracy for a classifier, and R² for a regressor.
     n_jobs : int, optional
         How many folds joblib runs at once, on whichever backend is active.
     sample_weight : array-like, optional
-        Weights for both fitting (the last step of a pipeline) and scoring.
+        Weights for both fitting (the last step of a pipeline, within a search too) and scoring.
     params : dict, optional
         Passed to ``fit``. Those with an entry for each row are cut to the training rows.
     return_estimator, return_train_score : bool, default=False
@@ -137,25 +152,38 @@ def out_of_fold(
     """
     table = open_table(X=X, y=y, groups=groups, sample_weight=sample_weight)
     refuse_dask(table, "Fitting on a Dask collection", "data in memory with joblib's Dask backend")
+    by_row = {name: value for name, value in (params or {}).items() if is_per_row(value, table.n)}
+    require_aligned(
+        **{f"params[{name!r}]": value for name, value in by_row.items()}, **table.columns
+    )
+    # Groups that the estimator's own splitter keeps whole would leak through the outer one too.
+    if groups is None and has_group_splitter(estimator):
+        groups = by_row.get("groups")
     classes = _classes(estimator, y)
     if metrics is None:
         regresses = (
             not classes and hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
         )
         metrics = "accuracy" if len(classes) == 1 else "r2" if regresses else []
-    metrics = by_name(metrics)
+    requested = by_name(metrics)
+    scorers = {name: metric for name, metric in requested.items() if is_scorer(metric)}
+    metrics = {name: metric for name, metric in requested.items() if name not in scorers}
     options = Options(
         labels, pos_label, k, zero_division, classes[0] if len(classes) == 1 else None
     )
-    methods = _methods(estimator, classes, metrics)
+    methods = _methods(estimator, classes, metrics, options)
     plan = Plan(
-        methods, classes, metrics, options, return_estimator, return_train_score and bool(metrics)
+        methods,
+        classes,
+        metrics,
+        scorers,
+        options,
+        return_estimator,
+        return_train_score and bool(requested),
     )
     folds = folds_from(cv, X, y, groups, stratify=len(classes) == 1)
     _rehearse(plan, folds, y, sample_weight)
-    params = dict(params or {})
-    if sample_weight is not None:
-        params.setdefault(_weight_parameter(estimator), sample_weight)
+    params = _fit_parameters(estimator, params or {}, sample_weight, groups)
     X, ids = X.tocsr() if sparse.issparse(X) else X, folds.ids
     tasks = (
         delayed(fit_fold)(name, estimator, X, y, sample_weight, params, ids, fold, plan)
@@ -163,7 +191,8 @@ def out_of_fold(
     )
     streams = joblib.parallel.get_active_backend()[0].supports_return_generator
     results = Parallel(n_jobs, return_as="generator" if streams else "list")(tasks)
-    return collect(_with_progress(results, len(folds), progress), plan, folds, y, sample_weight)
+    fits = _with_progress(results, len(folds), progress)
+    return collect(fits, plan, folds, y, sample_weight, list(requested))
 
 
 def _rehearse(plan: Plan, folds: Folds, y: Any, weights: Any) -> None:
@@ -173,7 +202,8 @@ def _rehearse(plan: Plan, folds: Folds, y: Any, weights: Any) -> None:
             f"cv must give two folds or more, none empty, but their sizes are {some(folds.sizes)}."
         )
     if weights is not None:
-        Job(folds, {"y_true": folds.ids, "sample_weight": weights}, plan.options).once(mass)
+        job = Job(folds, {"y_true": folds.ids, "sample_weight": weights}, plan.options)
+        job.attempt(lambda: job.once(mass))
     if plan.metrics and len(plan.classes) == 1 and len(classes := plan.classes[0]) <= 100:
         named = {name: own for name, own in plan.metrics.items() if isinstance(own, str)}
         outputs = dict.fromkeys(plan.methods, np.eye(len(classes))) | {"predict": classes}

@@ -27,7 +27,8 @@ class OutOfFold(Tabular):
     predictions : ndarray
         Each row's prediction, by the model that did not train on it.
     probabilities : ndarray or None
-        Likewise from ``predict_proba``, or failing that from ``decision_function``.
+        Likewise from ``predict_proba``, or failing that from ``decision_function``. There is a
+        column for each class: a binary decision value d is given as (-d, d).
     classes : ndarray or None
         The class of each of those columns.
     folds : Folds
@@ -91,19 +92,28 @@ def _in_row_order(pieces: Sequence[Any], rows: Buckets) -> Any:
     return result
 
 
-def collect(fits: list[Fitted], plan: Plan, folds: Folds, y: Any, weights: Any) -> OutOfFold:
-    """Put the folds' outputs back in row order, and score them."""
+def collect(
+    fits: list[Fitted], plan: Plan, folds: Folds, y: Any, weights: Any, order: list[str]
+) -> OutOfFold:
+    """Put the folds' outputs back in row order, and score them. `order` names the scores."""
     n, names = folds.n_rows, folds.names
     rows = Buckets(folds._rows(), len(folds), [(row_numbers(n), row_dtype(n))])
     outputs = {
         method: _in_row_order([fit.outputs.pop(method) for fit in fits], rows)
         for method in plan.methods
     }
-    scores = score(folds, y, outputs, weights, plan) if plan.metrics else Scores({}, {}, names)
-    warn_of_undefined(scores, names, plan.options)
+    scored, definable = score(folds, y, outputs, weights, plan)
+    values = dict(scored) | {
+        name: np.concatenate([fit.by_scorers[name] for fit in fits]) for name in plan.scorers
+    }
+    scores = Scores(
+        {name: values[name] for name in order}, scored.pooled._values, names, scored.classes
+    )
+    warn_of_undefined(scores, names, plan.options, definable)
     training = {
         name: np.concatenate([fit.train_scores[name] for fit in fits])
-        for name in fits[0].train_scores
+        for name in order
+        if plan.score_training
     }
     warn_of_undefined({f"train_{name}": own for name, own in training.items()}, names, plan.options)
     return OutOfFold(
