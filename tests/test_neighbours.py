@@ -61,6 +61,13 @@ def test_xarray_in_a_fit_and_over_dask():
         fw.KFold().assign(xr.Dataset({"y": ("row", Y)}))
 
 
+def test_xarray_coordinates_count_as_labels():
+    scores = xr.DataArray(np.c_[Y, 1 - Y], coords={"row": ROWS, "class": [1, 0]})
+    assert fw.fold_scores(ROWS % 2, Y, y_score=scores, metrics="roc_auc").mean["roc_auc"] == 1
+    with pytest.raises(ValueError, match="another order"):
+        fw.fold_scores(ROWS % 2, scores[:, 0], scores[::-1, 0], metrics="accuracy")
+
+
 @pytest.mark.parametrize("kind", [sparse.dok_matrix, sparse.dok_array, sparse.lil_array])
 def test_every_sparse_format(kind):
     for part, expected in zip(

@@ -11,7 +11,7 @@ from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import foldwise as fw
@@ -97,6 +97,9 @@ def test_inner_folds_that_groups_cannot_reach(routing):
     options, inner = {"cv": fw.GroupKFold(3), "groups": GROUPS}, fw.QuantileKFold(3)
     with pytest.raises(ValueError, match="cannot reach the QuantileKFold within StackingRegressor"):
         fw.out_of_fold(StackingRegressor([("a", Ridge())], cv=inner), X, Y, **options)
+    for grid in ({"last": [search(inner)]}, {"last__cv": [inner]}):
+        with pytest.raises(ValueError, match="among a search's candidates"):
+            fw.out_of_fold(sk.GridSearchCV(Pipeline([("last", search(2))]), grid), X, Y, **options)
     if routing:
         result = fw.out_of_fold(LassoCV(cv=inner), X, Y, return_estimator=True, **options)
         train = result.folds[0][0]
@@ -124,7 +127,23 @@ def test_weights_reach_a_pipeline_within_a_wrapper(wrap):
     assert_close(ours, expected)
 
 
-@pytest.mark.filterwarnings("ignore:Since Pipeline does not appear to accept")
+def test_a_search_over_a_pipeline_chooses_by_weighted_scores():
+    weights = np.where(np.arange(600) % 5, 1e-3, 1)
+    y = np.where(weights == 1, X[:, 0], -X[:, 0])
+    grid = sk.GridSearchCV(make_pipeline(Ridge()), {"ridge__alpha": [1e6, 0.01]})
+    result = fw.out_of_fold(grid, X, y, sample_weight=weights, return_estimator=True)
+    assert {fitted.best_params_["ridge__alpha"] for fitted in result.estimators} == {0.01}
+    assert type(grid.estimator) is Pipeline
+
+
+def test_weights_reach_the_pipelines_of_an_ensemble():
+    ours, expected = (
+        fw.out_of_fold(model, X, Y, sample_weight=WEIGHTS).predictions
+        for model in (VotingRegressor([("a", make_pipeline(Ridge())), ("b", "drop")]), Ridge())
+    )
+    assert_close(ours, expected)
+
+
 def test_weights_reach_both_a_calibration_and_its_pipeline():
     ours, expected = (
         fw.out_of_fold(CalibratedClassifierCV(model), X, Y > 0, sample_weight=WEIGHTS).probabilities
@@ -136,11 +155,17 @@ def test_weights_reach_both_a_calibration_and_its_pipeline():
 def test_weights_that_cannot_reach_the_model_are_refused_with_advice_that_works():
     with pytest.raises(ValueError, match=r"^KNeighborsRegressor cannot be fitted.*fold_scores"):
         fw.out_of_fold(search(3), X, Y, sample_weight=WEIGHTS)
-    with pytest.raises(ValueError, match=r"^VotingRegressor.*set_fit_request"):
+
+    class Special(Pipeline):
+        pass
+
+    with pytest.raises(ValueError, match=r"^sample_weight cannot pass.*set_fit_request"):
         fw.out_of_fold(
-            VotingRegressor([("a", make_pipeline(Ridge()))]), X, Y, sample_weight=WEIGHTS
+            VotingRegressor([("a", Special([("b", Ridge())]))]), X, Y, sample_weight=WEIGHTS
         )
     expected = fw.out_of_fold(Ridge(), X, Y, sample_weight=WEIGHTS).predictions
     with sklearn.config_context(enable_metadata_routing=True):
-        vote = VotingRegressor([("a", make_pipeline(Ridge().set_fit_request(sample_weight=True)))])
+        vote = VotingRegressor(
+            [("a", Special([("b", Ridge().set_fit_request(sample_weight=True))]))]
+        )
         assert_close(fw.out_of_fold(vote, X, Y, sample_weight=WEIGHTS).predictions, expected)

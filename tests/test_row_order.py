@@ -47,6 +47,11 @@ UNORDERED = {
     "set_index": lambda f: f.set_index("user"),
     "filtered shuffle": lambda f: f.shuffle("user").query("row >= 0").astype({"y": "int8"}),
     "through delayed": lambda f: dd.from_delayed(f.shuffle("user").to_delayed(), f._meta),
+    "quantile": lambda f: f[f["user"] >= f["user"].quantile(0) - 1],
+    "interleaved": lambda f: dd.concat(
+        [(g := f.set_index("row", sorted=True, drop=False))[g["y"] > 0], g[g["y"] == 0]],
+        interleave_partitions=True,
+    ),
     "random function": lambda f: f.map_partitions(at_random),
 }
 ORDERED = {
@@ -63,6 +68,11 @@ ORDERED = {
     "sample": lambda f: f.sample(frac=0.8, random_state=0),
     "random_split": lambda f: f.random_split([0.8, 0.2], random_state=0)[0],
     "persisted shuffle": lambda f: f.shuffle("user").persist(),
+    "slice": lambda f: dd.from_pandas(FRAME, 9).loc[50:800],
+    "persisted quantile": lambda f: (g := f.persist())[g["user"] > g["user"].quantile(0.1)],
+    "side by side": lambda f: dd.concat(
+        [f[["row", "y"]], f["user"].cumsum()], axis=1, ignore_unknown_divisions=True
+    ),
     "repartition": lambda f: f.persist().repartition(npartitions=4),
 }
 
@@ -155,7 +165,7 @@ def test_the_same_labels_in_another_order(index):
         lambda: fw.out_of_fold(model, X, moved),
         lambda: fw.out_of_fold(model, X, y, params={"sample_weight": moved}),
         lambda: fw.Folds(ids).balance(y, users),
-        lambda: next(fw.GroupKFold().assign(groups=users).split(X)),
+        lambda: next(fw.GroupKFold().assign(groups=frame["user"]).split(other)),
         lambda: fw.BalancedGroupKFold().assign(y=y, groups=users),
         lambda: next(fw.GroupTimeSeriesSplit().split(X, groups=users)),
         lambda: fw.strata(y, users),
@@ -175,6 +185,9 @@ def test_indexes_that_agree_or_are_unrelated_go_by_position():
     folds = fw.StratifiedKFold(3).assign(y=y)
     for same in (y.copy(), y.reset_index(drop=True), y.set_axis(y.index.astype(str)), y.to_numpy()):
         assert fw.fold_scores(folds, y, same, metrics="accuracy").mean["accuracy"] == 1
+    whole = FRAME["y"].sample(frac=1, random_state=0)
+    renumbered = whole.reset_index(drop=True)
+    assert len(list(fw.StratifiedKFold().assign(y=whole).split(renumbered, renumbered))) == 5
     assert len(pickle.dumps(folds)) < 2 * len(y) + 500
 
 

@@ -120,6 +120,8 @@ def test_a_users_function_of_scores():
         assert_close(fw.fold_scores(IDS, Y, **given, metrics=wrapped)["wrapped"], AUC)
     with pytest.raises(ValueError, match="y_pred holds class labels"):
         fw.fold_scores(IDS, Y, CHANCES > 0.5, metrics=wrapped)
+    with pytest.raises(ValueError, match="say which is positive"):
+        fw.fold_scores(IDS, WORDS, y_score=CHANCES, metrics=sk.roc_auc_score)
 
 
 def test_scorers():

@@ -1,6 +1,6 @@
 """Runs functions over blocks of rows: inline, on threads, on Dask."""
 
-from .row_labels import index_of, require_one_order
+from .row_labels import index_of, is_default, require_one_order
 from .rows import Lazy, clean, is_mapped, materialise, slices
 from .table import BadRowsError, Part, Table, is_lazy
 from .threads import reduce, run
@@ -12,6 +12,7 @@ __all__ = [
     "Table",
     "clean",
     "index_of",
+    "is_default",
     "is_lazy",
     "is_mapped",
     "materialise",

@@ -54,7 +54,7 @@ def _assemble(
         for name in pieces[0][0]
     }
     for first, second in same_labels:
-        if not columns[first].index.equals(columns[second].index):
+        if not index_of(columns[first]).equals(index_of(columns[second])):
             raise reordered(first, second)
     return Part(start, n, columns)
 
@@ -105,7 +105,7 @@ class ClusterTable(Table):
         """Pairs of columns from different sources whose pandas indexes hold the same labels."""
         digests = {next(iter(source.columns)): source.labels for source in self._sources}
         for name, column in local.items():
-            digests[name] = None if index_of(column) is None else label_digest(column.index)
+            digests[name] = None if (index := index_of(column)) is None else label_digest(index)
         pairs = itertools.combinations(digests, 2)
         return [(a, b) for a, b in pairs if digests[a] is not None and digests[a] == digests[b]]
 

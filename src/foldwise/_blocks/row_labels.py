@@ -8,8 +8,16 @@ from typing import Any
 
 def index_of(data: Any) -> Any:
     """The pandas index that labels the rows of `data`, or None."""
-    index = getattr(data, "index", None)
+    is_xarray = hasattr(type(data), "indexes") and hasattr(type(data), "dims")
+    index = (
+        data.indexes.get(next(iter(data.dims), None)) if is_xarray else getattr(data, "index", None)
+    )
     return index if isinstance(index, getattr(sys.modules.get("pandas"), "Index", ())) else None
+
+
+def is_default(index: Any) -> bool:
+    """Whether this is the index that pandas gives to rows that have no labels."""
+    return type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
 
 
 def label_digest(index: Any) -> int:

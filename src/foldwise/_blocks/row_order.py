@@ -12,30 +12,49 @@ from typing import Any
 from dask.core import get_dependencies
 from dask.utils import key_split
 
-# Each set names classes of Dask's expressions, and takes in their subclasses.
+# Each set names classes of Dask's expressions. Subclasses do not count, but for those of
+# Elemwise, whose contract is to work row by row.
 
 # One row out for each row in, so the result lies beside its input.
 _ROW_FOR_ROW = {
     *("Elemwise", "UFuncElemwise", "Categorize", "GetDummies", "CatBlockwise", "FillnaCheck"),
-    *("CumulativeAggregations", "MapOverlap", "MapPartitions"),
+    *("CumSum", "CumProd", "CumMax", "CumMin", "CumulativeBlockwise", "CumulativeFinalize"),
+    *("Shift", "Diff", "FFill", "BFill", "CreateOverlappingPartitions", "MapOverlap"),
+    "MapPartitions",
 }
-_KEEP_ORDER = _ROW_FOR_ROW | {
-    *("FromPandas", "FromArray", "FromMap", "FromGraph", "FromDelayed", "FromScalars"),
-    *("ReadParquet", "Timeseries"),
-    *("Filter", "Query", "DropnaFrame", "DropnaSeries", "ExplodeFrame", "ExplodeSeries", "Loc"),
-    *("Repartition", "StackPartition", "ConcatIndexed", "ConcatUnindexed", "SetIndexBlockwise"),
-    *("CumulativeBlockwise", "CumulativeFinalize", "TakeLast", "CreateOverlappingPartitions"),
-    *("Chunk", "TreeReduce", "Aggregate", "ResolveOverlappingDivisions", "ScalarToSeries"),
-    "EnforceRuntimeDivisions",
+_PARQUET = {"ReadParquetFSSpec", "ReadParquetPyarrowFS"}
+_HOLD_TASKS = {"FromGraph", "FromDelayed", "_DelayedExpr"}
+_CALL_LOADERS = {"FromMap", "FromMapProjectable"}
+_KEEP_ORDER = {
+    *_ROW_FOR_ROW,
+    *_PARQUET,
+    *_CALL_LOADERS,
+    *("FromPandas", "FromPandasDivisions", "FromArray", "FromScalars", "Literal", "Timeseries"),
+    *("Filter", "Query", "DropnaFrame", "DropnaSeries", "ExplodeFrame", "ExplodeSeries"),
+    *("Loc", "LocSlice", "LocList", "LocElement", "LocUnknown", "LocEmpty", "ScalarToSeries"),
+    *("RepartitionToFewer", "RepartitionToMore", "RepartitionSize", "StackPartition"),
+    *("SetIndexBlockwise", "ResolveOverlappingDivisions", "EnforceRuntimeDivisions", "TakeLast"),
+    *("Chunk", "GroupByChunk", "TreeReduce", "Aggregate", "MeanAggregate", "ConcatIndexed"),
     # No choice of columns is pushed through these, so they always meet the same partitions.
     *("Sample", "SplitTake", "Partitions", "BlockwiseHead", "BlockwiseTail"),
 }
-_KEEP_ORDER_UNLESS_FILES_MERGE = {"BlockwiseMerge", "SortIndexBlockwise", "SortValuesBlockwise"}
-_HOLD_TASKS = {"FromGraph", "FromDelayed"}
-_RUN_USER_CODE = _HOLD_TASKS | {"MapPartitions", "MapOverlap", "FromMap"}
+_KEEP_ORDER_UNLESS_FILES_MERGE = {
+    *("BlockwiseMerge", "SortIndexBlockwise", "SortValuesBlockwise", "RepartitionDivisions"),
+    *("StackPartitionInterleaved", "ConcatUnindexed"),
+    # Quantiles are estimated from the partitions, so a filter on one keeps other rows.
+    *("SeriesQuantileDask", "SeriesQuantileTdigest"),
+}
+_RUN_USER_CODE = {"FromGraph", "FromDelayed", "MapPartitions", "MapOverlap", *_CALL_LOADERS}
 
 # An array made from a frame has only tasks to go by. These bring partitions together in order.
-_ORDERLY_GATHERS = ("repartition", "resolveoverlapping", "seriesquantile", "overlap", "cumulative")
+_ORDERLY_GATHERS = (
+    "repartition",
+    "resolveoverlapping",
+    "seriesquantile",
+    "overlap",
+    "cumulative",
+    "stackpartition",
+)
 
 
 def is_frame(collection: Any) -> bool:
@@ -43,15 +62,16 @@ def is_frame(collection: Any) -> bool:
 
 
 def _is_among(step: Any, names: set[str]) -> bool:
-    return any(kind.__name__ in names for kind in type(step).__mro__)
+    is_elementwise = any(kind.__name__ == "Elemwise" for kind in type(step).__mro__)
+    return ("Elemwise" if is_elementwise else type(step).__name__) in names
 
 
 def _inputs(step: Any) -> list[Any]:
-    """The steps whose rows this one reads. Scalars and look-up tables have no order."""
-    if _is_among(step, _HOLD_TASKS):
-        return []
-    inputs = step.dependencies()[: 1 if _is_among(step, {"Map", "Isin"}) else None]
-    return [other for other in inputs if getattr(other, "ndim", 0) > 0]
+    return [] if _is_among(step, _HOLD_TASKS) else step.dependencies()
+
+
+def _row_inputs(step: Any) -> list[Any]:
+    return [other for other in _inputs(step) if getattr(other, "ndim", 0) > 0]
 
 
 def _steps(last: Any) -> Iterator[Any]:
@@ -66,9 +86,16 @@ def _steps(last: Any) -> Iterator[Any]:
 
 def origin(step: Any) -> str:
     """The name of the step that chose these rows. Columns of one origin lie side by side."""
-    while _is_among(step, _ROW_FOR_ROW) and (inputs := _inputs(step)):
+    while _is_among(step, _ROW_FOR_ROW) and (inputs := _row_inputs(step)):
         step = inputs[0]
     return str(step._name)
+
+
+def _joins_on_the_index(step: Any) -> bool:
+    """Whether this brings together different rows, which pandas sorts within each partition."""
+    kinds = {kind.__name__ for kind in type(step).__mro__}
+    inputs = _row_inputs(step) if kinds & {"Binop", "ConcatIndexed"} else []
+    return len({origin(other) for other in inputs if other.npartitions > 1}) > 1
 
 
 def _is_look_up(step: Any) -> bool:
@@ -84,11 +111,11 @@ def _is_look_up(step: Any) -> bool:
 def _keeps_order(step: Any) -> bool:
     if _is_among(step, _HOLD_TASKS):
         return _tasks_keep_order(step.__dask_graph__())
-    if _is_among(step, _KEEP_ORDER) or _is_look_up(step):
+    if _is_look_up(step):
         return True
-    return _is_among(step, _KEEP_ORDER_UNLESS_FILES_MERGE) and not any(
-        _is_among(earlier, {"ReadParquet"}) and earlier.npartitions > 1 for earlier in _steps(step)
-    )
+    if _is_among(step, _KEEP_ORDER_UNLESS_FILES_MERGE) or _joins_on_the_index(step):
+        return not any(_is_among(read, _PARQUET) and read.npartitions > 1 for read in _steps(step))
+    return _is_among(step, _KEEP_ORDER)
 
 
 def _tasks(graph: Mapping[Any, Any]) -> Iterator[tuple[str, str, list[str]]]:
@@ -139,6 +166,6 @@ def runs_user_code(collection: Any) -> bool:
 def unfixed_order(name: str) -> ValueError:
     return ValueError(
         f"The order of the rows of {name} may change each time that Dask computes it, as it does "
-        "after a shuffle, a merge or drop_duplicates. Call persist() on the frame first, or write "
-        "it out and read it back."
+        "after a shuffle, a merge, drop_duplicates or a filter on a quantile. Call persist() on "
+        "the frame first, or write it out and read it back."
     )

@@ -65,6 +65,8 @@ def frame_columns(data: Any) -> list[Any] | None:
 def column_names(data: Any) -> list[Any] | None:
     if is_a(data, "pyarrow", "Table", "RecordBatch"):
         return list(data.column_names)
+    if is_a(data, "xarray", "DataArray") and data.ndim == 2 and data.dims[1] in data.indexes:
+        return list(data.indexes[data.dims[1]])
     is_frame = is_a(data, "pandas", "DataFrame") or is_a(data, "polars", "DataFrame")
     return list(data.columns) if is_frame or is_a(data, "dask.dataframe", "DataFrame") else None
 

@@ -66,6 +66,9 @@ def _split_zone(text: str) -> tuple[str, int]:
 def _is_iso(texts: list[str]) -> list[re.Match[str]] | None:
     shapes = set("\n".join(texts).translate(_ZEROED).split("\n"))
     matches = [match for match in map(_ISO_SHAPE.fullmatch, shapes) if match]
+    # "0101" is a month and a day, or a time of day, rather than a year.
+    if "0000" in shapes and any(len(text) == 4 and text < "1000" for text in texts):
+        return None
     return matches if len(matches) == len(shapes) else None
 
 
@@ -108,6 +111,8 @@ def timeline(data: Any, name: str) -> Timeline:
     if not codes.size:
         return Timeline(codes)
     column, first = (frame_columns(data) or [data])[0], codes.values[0]
+    if is_a(column, "xarray", "DataArray") and column.ndim == 1:
+        column = column.to_pandas()
     if is_a(column, "pandas", "MultiIndex"):
         return Timeline(_from_parts([*map(column.get_level_values, range(column.nlevels))], name))
     texts = codes.values.astype(str).tolist() if isinstance(first, str | bytes) else None

@@ -1,17 +1,20 @@
-"""Under which names an estimator's ``fit`` takes weights and groups, however it is nested."""
+"""Getting weights and groups to every part of an estimator that has a use for them."""
 
+import copy
 import inspect
+import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sklearn
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.feature_selection import RFECV
-from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 _TURN_ON_ROUTING = "sklearn.set_config(enable_metadata_routing=True)"
+# scikit-learn's classes go by name here, since importing them all would slow `import foldwise`.
+_KEEP_GROUPS = {"BaseSearchCV", "RFECV"}
+_PASS_WEIGHTS_ON = {"CalibratedClassifierCV", "MultiOutputClassifier", "MultiOutputRegressor"}
+_ENSEMBLES = {"StackingClassifier", "StackingRegressor", "VotingClassifier", "VotingRegressor"}
 
 
 def _is_routing() -> bool:
@@ -22,8 +25,8 @@ def _is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
-def _is_search(estimator: Any) -> bool:
-    return any(kind.__name__ == "BaseSearchCV" for kind in type(estimator).__mro__)
+def _is_among(estimator: Any, names: set[str]) -> bool:
+    return any(kind.__name__ in names for kind in type(estimator).__mro__)
 
 
 def settings(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
@@ -34,7 +37,7 @@ def settings(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
         for key, inner in value.items():
             yield from settings(inner, str(key))
-    elif isinstance(value, list | tuple) and name != "cv":
+    elif isinstance(value, list | tuple) and not (value and isinstance(value[0], numbers.Number)):
         for inner in value:
             yield from settings(inner, name)
 
@@ -56,15 +59,13 @@ def has_group_splitter(estimator: Any) -> bool:
     return bool(_holders_of_group_splitters(estimator))
 
 
-def _inner(wrapper: Any) -> Any:
-    """The estimator to which a wrapper's ``fit`` passes on keywords that it does not know."""
+def _inner_name(wrapper: Any) -> str | None:
+    """The parameter whose estimator gets the keywords that a wrapper's ``fit`` does not know."""
     parameters = inspect.signature(wrapper.fit).parameters.values()
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return None
     own = wrapper.get_params(deep=False)
-    return next(
-        (own[name] for name in ("estimator", "regressor") if _is_estimator(own.get(name))), None
-    )
+    return next((name for name in ("estimator", "regressor") if _is_estimator(own.get(name))), None)
 
 
 def _unreachable(holder: Any) -> ValueError:
@@ -85,7 +86,8 @@ def _unrouted_group_parameters(estimator: Any) -> list[str]:
             for step, inner in estimator.steps
             for name in _unrouted_group_parameters(inner)
         ]
-    keeps_groups, inner = _is_search(estimator) or isinstance(estimator, RFECV), _inner(estimator)
+    keeps_groups = _is_among(estimator, _KEEP_GROUPS)
+    inner = getattr(estimator, _inner_name(estimator) or "", None)
     own = ["groups"] if holders[0] is estimator else []
     if (own and not keeps_groups) or (inner is None and not own):
         raise _unreachable(holders[0])
@@ -98,6 +100,13 @@ def _unrouted_group_parameters(estimator: Any) -> list[str]:
 
 def group_parameters(estimator: Any) -> list[str]:
     """The names that take groups to every splitter within `estimator` that has a use for them."""
+    for name, grid in settings(estimator):
+        is_grid = name in ("param_grid", "param_distributions")
+        if is_grid and any(takes_groups(own) for _, own in settings(grid)):
+            raise ValueError(
+                "groups cannot reach a splitter that is among a search's candidates, so its folds "
+                "would split them. Put it in the search's estimator, or use one without groups."
+            )
     if not _is_routing():
         return _unrouted_group_parameters(estimator)
 
@@ -110,32 +119,58 @@ def group_parameters(estimator: Any) -> list[str]:
     return ["groups"] if consumes(estimator) else []
 
 
-def weight_parameters(estimator: Any) -> list[str]:
-    """The names that take weights to the estimator that makes the predictions."""
-    plain = ["sample_weight"]
-    if _is_routing():
-        return plain
+class WeightedPipeline(Pipeline):
+    """A pipeline whose ``fit`` takes `sample_weight`, and gives it to the last step.
+
+    A wrapper then treats it as any weighted estimator: a search weights its own scores too. Users'
+    pickles hold this class, so it must stay in this module.
+    """
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
+        if sample_weight is not None:
+            step = "" if _is_routing() else f"{self.steps[-1][0]}__"
+            params.setdefault(f"{step}sample_weight", sample_weight)
+        return super().fit(X, y, **params)
+
+
+def _with(estimator: Any, /, **replacements: Any) -> Any:
+    result = copy.copy(estimator)
+    vars(result).update(replacements)
+    return result
+
+
+def _weighable(estimator: Any) -> Any:
+    """The estimator, with each pipeline that stands in the way of `sample_weight` replaced."""
+    if not _is_estimator(estimator):
+        return estimator
+    name, own = type(estimator).__name__, estimator.get_params(deep=False)
+    if type(estimator) in (Pipeline, WeightedPipeline):
+        *others, (step, last) = estimator.steps
+        return WeightedPipeline(**own | {"steps": [*others, (step, _weighable(last))]})
     if isinstance(estimator, Pipeline):
-        step, last = estimator.steps[-1]
-        return [f"{step}__{name}" for name in weight_parameters(last)]
-    parameters, inner = inspect.signature(estimator.fit).parameters, _inner(estimator)
-    if inner is not None and isinstance(estimator, CalibratedClassifierCV):
-        return list(dict.fromkeys(plain + weight_parameters(inner)))
-    is_multi = isinstance(estimator, MultiOutputClassifier | MultiOutputRegressor)
-    if inner is not None and (is_multi or "sample_weight" not in parameters):
-        return weight_parameters(inner)
-    members = estimator.get_params(deep=False).get("estimators")
-    if isinstance(members, list) and any(isinstance(own, Pipeline) for _, own in settings(members)):
         raise ValueError(
-            f"{type(estimator).__name__} cannot pass sample_weight into a pipeline unless it is "
-            f"routed. Call {_TURN_ON_ROUTING}, and set_fit_request(sample_weight=True or False) on "
-            "each step that takes weights."
+            f"sample_weight cannot pass through the wrapper around {name} unless it is routed. "
+            f"Call {_TURN_ON_ROUTING}, and set_fit_request(sample_weight=...) on its steps."
         )
-    if not any(
-        own.name == "sample_weight" or own.kind is own.VAR_KEYWORD for own in parameters.values()
-    ):
+    parameters, inner = inspect.signature(estimator.fit).parameters, _inner_name(estimator)
+    if inner and ("sample_weight" not in parameters or _is_among(estimator, _PASS_WEIGHTS_ON)):
+        return _with(estimator, **{inner: _weighable(own[inner])})
+    if _is_among(estimator, _ENSEMBLES):
+        return _with(estimator, estimators=[(key, _weighable(m)) for key, m in own["estimators"]])
+    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters.values()):
         raise ValueError(
-            f"{type(estimator).__name__} cannot be fitted with sample_weight. To weight the scores "
-            "alone, leave it out here and pass it to fold_scores with the result's predictions."
+            f"{name} cannot be fitted with sample_weight. To weight the scores alone, leave it out "
+            "here and pass it to fold_scores with the result's predictions."
         )
-    return plain
+    return estimator
+
+
+def route_weights(estimator: Any) -> tuple[Any, str]:
+    """An equal estimator that takes weights, and the name under which its ``fit`` takes them."""
+    if _is_routing():
+        return estimator, "sample_weight"
+    if not isinstance(estimator, Pipeline):
+        return _weighable(estimator), "sample_weight"
+    *others, (step, last) = estimator.steps
+    last, name = route_weights(last)
+    return _with(estimator, steps=[*others, (step, last)]), f"{step}__{name}"

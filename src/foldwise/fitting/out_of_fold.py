@@ -20,7 +20,7 @@ from ..scoring._job import Job, Options, mass
 from ..scoring._table import by_name, look_up
 from ..splitters._base import refuse_dask
 from ._cv import folds_from
-from ._routing import group_parameters, has_group_splitter, settings, weight_parameters
+from ._routing import group_parameters, has_group_splitter, route_weights, settings
 from ._worker import DECISIONS, PROBABILITIES, Fitted, Plan, fit_fold, is_per_row, score, source_of
 from .results import OutOfFold, collect
 
@@ -67,16 +67,15 @@ def _methods(estimator: Any, classes: list[Array], metrics: Any, options: Option
     return list(dict.fromkeys(methods))
 
 
-def _fit_parameters(
+def _routed(
     estimator: Any, params: dict[str, Any], weights: Any, groups: Any
-) -> dict[str, Any]:
-    """`params`, and under the names that take them there, the weights and the groups."""
-    routed: dict[str, Any] = {}
+) -> tuple[Any, dict[str, Any]]:
+    """The estimator to fit, and `params` with the weights and the groups where they belong."""
+    routed = {} if groups is None else dict.fromkeys(group_parameters(estimator), groups)
     if weights is not None:
-        routed |= dict.fromkeys(weight_parameters(estimator), weights)
-    if groups is not None:
-        routed |= dict.fromkeys(group_parameters(estimator), groups)
-    return routed | params
+        estimator, name = route_weights(estimator)
+        routed[name] = weights
+    return estimator, routed | params
 
 
 def _with_progress(results: Any, total: int, progress: bool | None) -> list[Fitted]:
@@ -154,7 +153,7 @@ def out_of_fold(
     refuse_dask(table, "Fitting on a Dask collection", "data in memory with joblib's Dask backend")
     by_row = {name: value for name, value in (params or {}).items() if is_per_row(value, table.n)}
     require_aligned(
-        **{f"params[{name!r}]": value for name, value in by_row.items()}, **table.columns
+        **{f"params[{name!r}]": value for name, value in by_row.items()}, cv=cv, **table.columns
     )
     # Groups that the estimator's own splitter keeps whole would leak through the outer one too.
     if groups is None and has_group_splitter(estimator):
@@ -183,7 +182,7 @@ def out_of_fold(
     )
     folds = folds_from(cv, X, y, groups, stratify=len(classes) == 1)
     _rehearse(plan, folds, y, sample_weight)
-    params = _fit_parameters(estimator, params or {}, sample_weight, groups)
+    estimator, params = _routed(estimator, params or {}, sample_weight, groups)
     X, ids = X.tocsr() if sparse.issparse(X) else X, folds.ids
     tasks = (
         delayed(fit_fold)(name, estimator, X, y, sample_weight, params, ids, fold, plan)

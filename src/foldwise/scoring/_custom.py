@@ -137,6 +137,13 @@ def _arguments(function: Callable[..., Any], state: Copies) -> tuple[Array, Arra
         classes = (
             np.sort(given_labels(options.labels)) if "labels" in keywords else np.unique(truth)
         )
+    if (
+        len(classes) == 2
+        and output.ndim == 1
+        and "pos_label" not in getattr(function, "keywords", {})
+    ):
+        # One column must be known to be of the positive class, as for the named metrics.
+        positive_class(classes, options.pos_label)
     is_turned = options.pos_label is not None and "pos_label" not in _parameters(function)
     if len(classes) == 2 and (output.shape[1:] == (2,) or (output.ndim == 1 and is_turned)):
         positive = positive_for(function, classes, options)
