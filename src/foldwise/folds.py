@@ -17,6 +17,7 @@ from ._blocks import (
     Table,
     clean,
     index_of,
+    is_default,
     is_lazy,
     is_mapped,
     materialise,
@@ -216,7 +217,13 @@ class Folds(BaseCrossValidator):
 
     def _require_aligned(self, columns: dict[str, Any]) -> None:
         indexes = {name: index_of(column) for name, column in columns.items()}
-        require_one_order(indexes | {"the data that the folds were made from": self._index})
+        require_one_order(indexes)
+        # After reset_index, the same rows in the same order have new labels.
+        for name, index in indexes.items():
+            if not is_default(index):
+                require_one_order(
+                    {name: index, "the data that the folds were made from": self._index}
+                )
 
     def _rows(self) -> Rows:
         if is_lazy(self._ids):
@@ -272,12 +279,14 @@ class Folds(BaseCrossValidator):
         if groups is not None:
             self._require_whole(groups)
 
-    def _require_whole(self, groups: Any) -> None:
+    def _require_whole(self, groups: Any) -> int:
+        """Refuse groups that straddle the folds. Return how many groups there are."""
         codes = encode(groups, "groups")
         if codes.size > 1:
             spread = Crosstab.of(codes, self._rows(), (codes.size, len(self))).straddling()
             if len(spread):
                 raise straddling_groups(codes.values[spread])
+        return codes.size
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds. The arguments are ignored."""

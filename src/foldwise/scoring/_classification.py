@@ -110,7 +110,7 @@ def matthews_corrcoef(counts: Counts) -> Array:
         shares.by_fold(own * _others(shares, own)) for own in (shares.true, shares.predicted)
     )
     spread = np.where(true == predicted, true, np.sqrt(true) * np.sqrt(predicted))
-    return _where_rows(counts, _divide(_agreement(shares), spread, undefined).clip(-1, 1))
+    return _where_rows(counts, _divide(_agreement(shares), spread, undefined))
 
 
 def cohen_kappa(counts: Counts) -> Array:

@@ -1,6 +1,5 @@
 """The state that all metrics of predicted classes share."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -54,12 +53,6 @@ class Counts:
             return np.ones(len(self.fold), bool), np.bincount(self.fold, minlength=self.k)
         codes = _label_codes(self.classes, self.options)
         return np.isin(self.label, codes), np.full(self.k, len(codes))
-
-    def moved(self, field: str, amounts: Array) -> "Counts":
-        """A copy with other counts for the same entries."""
-        result = copy.copy(self)
-        setattr(result, field, amounts)
-        return result
 
     def pooled(self) -> "Counts":
         label = np.unique(self.label)

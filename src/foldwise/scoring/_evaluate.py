@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
+from .._columns import require_aligned
 from .._messages import some, warn
 from .._typing import Array
 from ..folds import Folds
@@ -88,7 +89,9 @@ def _way_to_a_column(cv: Any) -> str:
     )
 
 
-def as_folds(folds: Any) -> Folds:
+def as_folds(folds: Any, **columns: Any) -> Folds:
+    """The `folds` argument, once it and the call's `columns` are known to be in one order."""
+    require_aligned(folds=folds, **columns)
     if isinstance(folds, Folds):
         return folds
     first = folds[0] if isinstance(folds, list | tuple) and folds else None

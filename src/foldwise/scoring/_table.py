@@ -40,46 +40,52 @@ class Metric:
 
 
 def _of_counts(
-    value: Callable[[Any], Array], *sides: str, binary: bool = False, low: int = 0
+    value: Callable[[Any], Array], basis: _influence.Basis, side: str = "true", low: int = 0
 ) -> Metric:
-    influence = partial(_influence.of_counts, value, sides, binary)
+    influence = partial(_influence.of_counts, value, basis, side)
     return Metric((_counts.counts,), value, influence=influence, bounds=(low, 1))
 
 
-def _mean_loss(
-    loss: Callable[[Job], _means.Summer], needs: str = "y_pred", root: bool = False
-) -> Metric:
+def _mean_loss(loss: Callable[[Job], _means.Summer], root: bool = False) -> Metric:
     value, influence = (
         _means.root_mean if root else _means.mean,
-        partial(_influence.of_mean, loss, needs, root),
+        partial(_influence.of_mean, loss, root),
     )
-    return Metric((_means.means, loss), value, needs, influence, (0, np.inf), is_loss=True)
+    return Metric((_means.means, loss), value, "y_pred", influence, (0, np.inf), is_loss=True)
+
+
+def _class_loss(loss: Callable[[Job], _means.Summer]) -> Metric:
+    influence = partial(_influence.of_class_loss, loss)
+    return replace(_mean_loss(loss), needs="y_score", influence=influence)
 
 
 def _ratios() -> dict[str, Metric]:
     rows = {}
     for name in by_class.RATIOS:
         side = "predicted" if name == "precision" else "true"
-        rows[name] = _of_counts(partial(by_class.binary, name), side, binary=True)
-        rows[f"{name}_macro"] = _of_counts(partial(by_class.macro, name), side)
-        rows[f"{name}_micro"] = _of_counts(partial(by_class.micro, name))
-        rows[f"{name}_weighted"] = _of_counts(partial(by_class.weighted, name), side)
+        rows[name] = _of_counts(partial(by_class.binary, name), "positive class", side)
+        rows[f"{name}_macro"] = _of_counts(partial(by_class.macro, name), "rarest class", side)
+        rows[f"{name}_micro"] = _of_counts(partial(by_class.micro, name), "chosen classes", side)
+        rows[f"{name}_weighted"] = _of_counts(
+            partial(by_class.weighted, name), "chosen classes", side
+        )
     return rows
 
 
 METRICS: dict[str, Metric] = {
     "accuracy": Metric((_counts.counts,), by_class.accuracy, influence=_influence.of_accuracy),
-    "balanced_accuracy": _of_counts(by_class.balanced_accuracy, "true"),
+    "balanced_accuracy": _of_counts(by_class.balanced_accuracy, "rarest class"),
     **_ratios(),
-    "matthews_corrcoef": _of_counts(by_class.matthews_corrcoef, "true", low=-1),
+    "matthews_corrcoef": _of_counts(by_class.matthews_corrcoef, "smaller classes", low=-1),
     "cohen_kappa": replace(
-        _of_counts(by_class.cohen_kappa, "true", low=-1), state=(_counts.counts_within_labels,)
+        _of_counts(by_class.cohen_kappa, "smaller classes", low=-1),
+        state=(_counts.counts_within_labels,),
     ),
     "confusion_matrix": Metric((_counts.confusion_matrices,), lambda state: state.cells),
-    "log_loss": _mean_loss(_probabilities.log_loss, "y_score"),
-    "brier_score": _mean_loss(_probabilities.brier_score, "y_score"),
+    "log_loss": _class_loss(_probabilities.log_loss),
+    "brier_score": _class_loss(_probabilities.brier_score),
     "top_k_accuracy": replace(
-        _mean_loss(_probabilities.top_k_hits, "y_score"), bounds=(0, 1), is_loss=False, ordinal=True
+        _class_loss(_probabilities.top_k_hits), bounds=(0, 1), is_loss=False, ordinal=True
     ),
     "roc_auc": Metric(
         (_ranks.binary_ranks,), _ranks.roc_auc, "y_score", _influence.of_roc_auc, ordinal=True

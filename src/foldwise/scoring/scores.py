@@ -73,7 +73,7 @@ def fold_scores(
         "y_score": y_score,
         "sample_weight": sample_weight,
     }
-    job = open_job(as_folds(folds), columns, options, chosen.values())
+    job = open_job(as_folds(folds, **columns), columns, options, chosen.values())
     scores, definable = evaluate(chosen, lambda _: job)
     warn_of_undefined(scores, scores.names, options, definable)
     return scores

@@ -1,0 +1,107 @@
+"""From an estimate and its sampling error to the bounds of an interval.
+
+The core is Wilson's score interval, for any mean. Where influences are skewed, the variance grows
+as the true value moves towards their long tail, so the bound on that side lies further out. With
+few errors among many rows, this gives the usual interval for a rare event.
+
+A sample may also have missed what is rare. Three allowances are for that: for a longer tail than
+was seen, for the skew of a few large groups, and for events of which none was seen. Their constants
+were chosen on the grid of simulations that the benchmarks run, and leave easy input as it is.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from ._sampling_error import SamplingError
+
+# An unbounded loss whose mean has this skewness or more has probably not shown its whole tail.
+_TAIL_BEGINS, _TAIL_FACTOR, _MOST_FOR_TAIL = 0.13, 8, 1.2
+# With fewer groups than this, their skewness cannot be measured, so some is assumed.
+_FEW_GROUPS, _GROUP_SKEWNESS = 70, 3
+# A bound moves in by at most this many standard errors on the side of the short tail.
+# A difference gets half of it, or its own skewness would make it significant too often.
+_MOST_NARROWING = 0.2
+# Below these degrees of freedom, a difference rests on a handful of rows.
+_FEW_DISAGREEMENTS = 10
+# The normal tail beyond this is not a float.
+_LARGEST_Z = 37
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric or a difference of two: its mean over folds, and what `Influence` says of it.
+
+    `limits` are the least and the most that the metric can be.
+    """
+
+    mean: float
+    centre: float
+    error: SamplingError
+    fall: float
+    rise: float
+    discrete: bool
+    limits: tuple[float, float]
+    is_difference: bool
+
+    @property
+    def _open_side(self) -> int:
+        """The side on which the variance is larger: away from zero, or from the nearer limit."""
+        if self.is_difference:
+            return int(np.sign(self.centre))
+        return -1 if self.limits[1] - self.centre < self.centre - self.limits[0] else 1
+
+    def _skewness(self, side: int) -> float:
+        """The skewness towards one side, 1 or -1, with the allowances for what was not seen."""
+        skewness, is_open = side * self.error.skewness, side == self._open_side
+        if np.isinf(self.limits).any() and (is_open or not self.is_difference):
+            skewness += min(_TAIL_FACTOR * max(skewness - _TAIL_BEGINS, 0), _MOST_FOR_TAIL)
+        if is_open and (n_groups := self.error.effective_groups) < _FEW_GROUPS:
+            skewness = max(skewness, 0) + _GROUP_SKEWNESS * (n_groups**-0.5 - _FEW_GROUPS**-0.5)
+        return skewness
+
+    def _unseen(self, side: int, z: float) -> float:
+        """The rule of three: at 95%, an event that was not seen may be due three times."""
+        due = -np.log(2) - special.log_ndtr(-z)
+        if self.is_difference:
+            # Scores that differ a little on many rows have no one event to miss.
+            by_events = self.discrete or self.error.freedom < _FEW_DISAGREEMENTS
+            return due * max(self.fall, self.rise) * by_events
+        step, limit = (self.rise, self.limits[0]) if side > 0 else (self.fall, self.limits[1])
+        # The event may be a whole group, so no metric is known to be nearer its limit than that.
+        by_groups = due * step * self.error.group_size - abs(self.centre - limit)
+        return max(due * step, by_groups)
+
+    def _reach(self, side: int, z: float) -> float:
+        """How far the bound lies from the centre, at the level of the normal quantile `z`."""
+        t = -special.stdtrit(max(self.error.freedom, 1), special.ndtr(-z))
+        shift = z * z * self._skewness(side) / 2
+        narrowing = min(_MOST_NARROWING / (2 if self.is_difference else 1), t / 2)
+        in_errors = shift + np.hypot(t, shift) if shift > 0 else t + max(shift, -narrowing)
+        return float(max(in_errors * self.error.se, self._unseen(side, z)))
+
+    def bounds(self, level: float) -> tuple[float, float]:
+        """The interval. Where small folds bias their mean, it stretches to hold that too."""
+        z, (least, most) = -special.ndtri((1 - level) / 2), self.limits
+        if self.is_difference:
+            least, most = least - most, most - least
+        low, high = self.centre - self._reach(-1, z), self.centre + self._reach(1, z)
+        return min(max(low, least), self.mean), max(min(high, most), self.mean)
+
+    def p_value(self) -> float:
+        """One less the level at which the interval of a difference just reaches zero."""
+        if np.sign(self.centre) * np.sign(self.mean) <= 0:
+            return 1.0
+
+        def shortfall(z: float) -> float:
+            return min(self._reach(-self._open_side, z) / abs(self.centre), 2) - 1
+
+        if shortfall(1e-12) >= 0:
+            return 1.0
+        upper = 1.0
+        while shortfall(upper) < 0:
+            if upper == _LARGEST_Z:
+                return 0.0
+            upper = min(2 * upper, _LARGEST_Z)
+        return float(2 * special.ndtr(-optimize.brentq(shortfall, 1e-12, upper)))
