@@ -1,16 +1,19 @@
 """Intervals and comparisons, against known truths and against differences in the weights."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.exceptions import UndefinedMetricWarning
+from sklearn.linear_model import LogisticRegression
 
 import foldwise as fw
-from foldwise.scoring._table import METRICS
 
-from .reference import NAMES, OF_CLASSES, OF_SCORES, assert_close, draw, keywords
+from . import simulation
+from .reference import OF_CLASSES, OF_SCORES, assert_close, draw, keywords
 
-WITH_INTERVALS = [name for name in NAMES if METRICS[name].influence and name != "top_k_accuracy"]
+WITH_INTERVALS = [name for name in simulation.WITH_INTERVALS if name != "top_k_accuracy"]
 
 
 def interval(name, ids, y, output, **options):
@@ -19,15 +22,16 @@ def interval(name, ids, y, output, **options):
     )
 
 
-def nudged(name, ids, y, output, units):
-    """How the mean over folds moves with the weight of each unit."""
+def nudged(name, y, output, units):
+    """How the metric of all the rows moves with the weight of each unit."""
 
-    def mean(weights):
+    def score(weights):
+        ids = np.zeros(len(y), int)
         return fw.fold_scores(ids, y, **keywords(name, output), sample_weight=weights).mean[name]
 
     return np.array(
         [
-            (mean(1 + 1e-4 * own) - mean(1 - 1e-4 * own)) / 2e-4
+            (score(1 + 1e-4 * own) - score(1 - 1e-4 * own)) / 2e-4
             for own in units == np.unique(units)[:, None]
         ]
     )
@@ -37,30 +41,69 @@ def nudged(name, ids, y, output, units):
 @pytest.mark.parametrize("wide", [False, True])
 def test_standard_errors_are_those_of_the_weights(name, wide):
     rng = np.random.default_rng(0)
-    y, a = draw(name, rng, 400, wide, ties=True)
-    b, groups = (
-        np.where((rng.random(400) < 0.3).reshape(-1, *[1] * (a.ndim - 1)), a[::-1], a),
-        np.arange(400) % 40,
-    )
-    ids = groups % 2
-    slopes = nudged(name, ids, y, a, groups)
-    result = interval(name, ids, y, a, groups=groups, level=0.9)
+    y, a = draw(name, rng, 120, wide, ties=True)
+    b = np.where((rng.random(120) < 0.3).reshape(-1, *[1] * (a.ndim - 1)), a[::-1], a)
+    # Both folds hold these rows, so that ranking within a fold is ranking them all.
+    y, a, b = (np.concatenate([own, own]) for own in (y, a, b))
+    ids, rows = np.arange(240) // 120, np.arange(240)
+    slopes = nudged(name, y, a, rows)
+    result = interval(name, ids, y, a)
     assert_close(result.estimate, fw.fold_scores(ids, y, **keywords(name, a)).mean[name])
-    assert result.se == pytest.approx(np.sqrt((slopes**2).sum() * 40 / 38), rel=1e-6)
-    assert result.high == pytest.approx(
-        min(result.estimate + stats.t.ppf(0.95, 38) * result.se, METRICS[name].bounds[1])
-    )
-    difference = fw.compare(ids, y, a, b, metric=name, groups=groups)
+    assert result.se == pytest.approx(np.sqrt((slopes**2).sum() * 240 / 239), rel=1e-6)
+    difference = fw.compare(ids, y, a, b, metric=name)
     assert_close(difference.estimate, interval(name, ids, y, b).estimate - result.estimate)
     assert difference.se == pytest.approx(
-        np.sqrt(((nudged(name, ids, y, b, groups) - slopes) ** 2).sum() * 40 / 38), rel=1e-6
+        np.sqrt(((nudged(name, y, b, rows) - slopes) ** 2).sum() * 240 / 239), rel=1e-6
     )
-    assert difference.p_value == pytest.approx(
-        2 * stats.t.sf(abs(difference.estimate) / difference.se, 38)
+
+
+def test_a_group_counts_as_if_it_were_left_out():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(200), 1000 // np.arange(1, 201))
+    ids, errors = groups % 5, rng.exponential(size=200)[groups] + rng.random(len(groups))
+    weights = 1 / np.bincount(ids)[ids]
+    without = [np.average(errors[groups != g], weights=weights[groups != g]) for g in range(200)]
+    result = fw.interval(ids, 0 * errors, errors, metric="mean_absolute_error", groups=groups)
+    assert_close(result.se, np.linalg.norm(np.array(without) - result.estimate))
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95, 0.99])
+@pytest.mark.parametrize("n_errors", [10, 40, 500])
+def test_an_error_rate_gets_about_wilsons_interval(n_errors, level):
+    y = np.zeros(2000, int)
+    result = fw.interval(
+        np.arange(2000) % 5, y, np.arange(2000) < n_errors, metric="accuracy", level=level
     )
-    assert interval(name, ids, y, a).se == pytest.approx(
-        interval(name, ids, y, a, groups=range(400)).se
-    )
+    wilson = stats.binomtest(2000 - n_errors, 2000).proportion_ci(level, "wilson")
+    assert result.low == pytest.approx(wilson.low, abs=0.06 * (wilson.high - wilson.low))
+    assert wilson.high - 1e-4 < result.high < wilson.high + 0.25 * (wilson.high - wilson.low)
+
+
+@pytest.mark.parametrize("name", WITH_INTERVALS)
+@pytest.mark.parametrize("size", [1, 5])
+def test_easy_input_gets_the_plain_width(name, size):
+    y, a = draw(name, np.random.default_rng(0), 3000)
+    if name not in OF_CLASSES | OF_SCORES:
+        y, a = np.log(y) + 10, np.log(a) + 10
+    groups = np.arange(3000) // size
+    b = np.where(np.arange(3000) % 4, a, a[::-1] if name in OF_CLASSES | OF_SCORES else y)
+    options = {"groups": groups if size > 1 else None}
+    for result in (
+        interval(name, groups % 5, y, a, **options),
+        fw.compare(groups % 5, y, a, b, metric=name, **options),
+    ):
+        assert 0.999 < (result.high - result.low) / (2 * 1.96 * result.se) < 1.05
+
+
+@pytest.mark.parametrize("name", ["accuracy", "roc_auc", "log_loss", "r2"])
+def test_the_p_value_is_the_level_at_which_the_interval_reaches_zero(name):
+    y, a = draw(name, np.random.default_rng(0), 400)
+    ids, b = np.arange(400) % 5, np.where(np.arange(400) < 24, a[::-1], a)
+    p_value = fw.compare(ids, y, a, b, metric=name).p_value
+    assert 1e-4 < p_value < 0.9
+    result = fw.compare(ids, y, a, b, metric=name, level=1 - p_value)
+    assert min(abs(result.low), abs(result.high)) < 1e-9
+    assert fw.compare(ids, y, b, a, metric=name).p_value == pytest.approx(p_value)
 
 
 def simulate(rng, n_groups, size):
@@ -102,17 +145,134 @@ def test_coverage_and_false_alarms(name, n_groups, size):
     assert 0.03 <= alarms / trials <= 0.07
 
 
+HARD_CELLS = [
+    ("200 groups of 1000 / rank", "40.0% positive, AUC 0.75", ["accuracy", "roc_auc"]),
+    ("200 groups of 1000 / rank", "normal errors", ["mean_squared_error"]),
+    ("a group of 900, 200 of 20", "40.0% positive, AUC 0.95", ["f1"]),
+    ("30 groups of 70", "log-normal target", ["r2"]),
+    ("2,000 rows", "2.5% positive, AUC 0.75", ["recall", "balanced_accuracy"]),
+    ("2,000 rows", "2.5% positive, AUC 0.95", ["roc_auc"]),
+    ("2,000 rows", "2.5% positive, AUC 0.999", ["roc_auc", "log_loss"]),
+    ("2,000 rows", "4 classes, down to 2%", ["f1_macro"]),
+    ("2,000 rows", "t(3) errors", ["mean_squared_error"]),
+    ("1,000 rows in 100 folds", "normal errors", ["r2", "root_mean_squared_error"]),
+    ("300 rows", "4 even classes, few errors", ["matthews_corrcoef"]),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("layout", "population", "names"), HARD_CELLS)
+def test_hard_cells_of_the_grid(layout, population, names):
+    cells = [(name, question) for name in names for question in simulation.QUESTIONS]
+    for (_, question), record in simulation.simulate(layout, population, 800, cells).items():
+        assert record.finite >= 0.98 * record.trials
+        assert record.coverage >= (0.85 if "t(3)" in population else 0.92), question
+
+
+@pytest.mark.slow
+def test_really_fitted_models():
+    records = simulation.simulate_fits("300 rows", "ridge", 400, n_new=15_000)
+    assert min(record.coverage for record in records.values()) >= 0.92
+
+
+@pytest.mark.slow
+def test_lopsided_groups_still_show_a_real_difference():
+    ids, groups = simulation.LAYOUTS["200 groups of 1000 / rank"]()
+    noise = simulation.Noise(np.random.default_rng(0), len(ids), groups)
+    p_values = [
+        fw.compare(
+            ids, 0 * ids, noise(), 1.3 * noise(), metric="mean_absolute_error", groups=groups
+        ).p_value
+        for _ in range(200)
+    ]
+    assert np.mean(np.array(p_values) < 0.05) > 0.6
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "accuracy", "f1", "recall_macro", "matthews_corrcoef"])
+def test_a_perfect_score_is_exactly_one_and_not_certain(name):
+    y, ids = (np.arange(2000) < 50).astype(int), np.arange(2000) % 5
+    outputs = [y + np.linspace(0, end, 2000) * (name == "roc_auc") for end in (0.5, -0.5)]
+    result = interval(name, ids, y, outputs[0])
+    assert result.estimate == result.high == 1
+    assert 0.9 < result.low < 1 - 2.9 / 2000
+    both = fw.compare(ids, y, *outputs, metric=name)
+    assert (both.estimate, both.p_value) == (0, 1)
+    assert both.high == -both.low >= 2.9 / 2000
+
+
+def test_no_errors_in_few_groups_say_less_than_in_many():
+    y, groups = np.arange(2000) % 2, np.arange(2000) // 50
+    result = fw.interval(groups % 5, y, y, metric="accuracy", groups=groups)
+    assert result.low == pytest.approx(1 + np.log(0.05) / 40)
+
+
+def test_the_scale_of_the_target_changes_nothing():
+    (y, a), ids = draw("r2", np.random.default_rng(0), 500), np.arange(500) % 5
+    plain = fw.interval(ids, y, a, metric="mean_squared_error")
+    for scale in (1e-100, 1e100):
+        scaled = fw.interval(ids, y * scale, a * scale, metric="mean_squared_error")
+        assert_close(np.array([scaled.low, scaled.high]) / scale**2, [plain.low, plain.high])
+
+
+def test_labels_and_pos_label_choose_what_is_estimated():
+    rng, ids = np.random.default_rng(0), np.arange(900) % 3
+    y, a = draw("f1_macro", rng, 900, wide=True)
+    for name, columns, options, (other, renamed) in [
+        ("f1_macro", (y, a, a[::-1]), {"labels": [2]}, ("f1", lambda own: own == 2)),
+        ("recall", (y % 2, a % 2, y[::-1] % 2), {"pos_label": 0}, ("recall", lambda own: 1 - own)),
+    ]:
+        truth, first, second = map(renamed, columns)
+        for ours, expected in (
+            (interval(name, ids, *columns[:2], **options), interval(other, ids, truth, first)),
+            (
+                fw.compare(ids, *columns, metric=name, **options),
+                fw.compare(ids, truth, first, second, metric=other),
+            ),
+        ):
+            np.testing.assert_allclose(
+                [ours.estimate, ours.low, ours.high],
+                [expected.estimate, expected.low, expected.high],
+                1e-6,
+            )
+    with pytest.raises(ValueError, match="cohen_kappa is over all the classes"):
+        fw.interval(ids, y, a, metric="cohen_kappa", labels=[0, 1])
+
+
+def test_folds_bring_their_groups():
+    groups = np.arange(1000) // 10
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(2, size=100)[groups], rng.normal(size=(100, 2))[groups]
+    splits = list(fw.GroupKFold().split(groups=groups))
+    for cv in (fw.GroupKFold(), splits, fw.GroupKFold().assign(groups=groups).ids):
+        result = fw.out_of_fold(LogisticRegression(), X, y, cv=cv, groups=groups)
+        folds, columns = result.folds, (y, result.predictions)
+        expected = fw.interval(folds.ids, *columns, metric="accuracy", groups=groups)
+        assert fw.interval(folds, *columns, metric="accuracy") == expected
+    assert expected.se > 3 * fw.interval(folds.ids, *columns, metric="accuracy").se
+    assert fw.compare(folds, *columns, y, metric="accuracy").se == pytest.approx(expected.se)
+    with pytest.raises(ValueError, match="Pass groups"):
+        fw.interval(pickle.loads(pickle.dumps(folds)), *columns, metric="accuracy")
+    ungrouped = fw.QuantileKFold().assign(y=X[:, 0], groups=0 * y)
+    assert fw.interval(ungrouped, *columns, metric="f1") == fw.interval(
+        ungrouped.ids, *columns, metric="f1"
+    )
+
+
 @pytest.mark.parametrize(
     ("name", "positives", "groups", "reason"),
     [
-        ("roc_auc", 5, None, "only 1 positives"),
-        ("roc_auc", 3, None, "only 0 positives"),
-        ("recall", 25, None, "only 5 rows of class 1"),
+        ("roc_auc", 5, None, "only 5 positives"),
+        ("roc_auc", 990, None, "only 10 negatives"),
+        ("recall", 19, None, "only 19 rows of class 1"),
+        ("recall", 0, None, "only 0 rows of the positive class"),
+        ("f1_macro", 19, None, "only 19 rows of class 1"),
+        ("precision", 500, None, "only 0 rows predicted as class 1"),
+        ("cohen_kappa", 5, None, "only 5 rows outside the largest class"),
         ("log_loss", 5, None, "only 5 rows outside the largest class"),
-        ("accuracy", 5, None, "fewer than 10 rows are errors"),
-        ("accuracy", 0, None, "fewer than 10 rows are errors"),
-        ("accuracy", 300, np.arange(1000) % 10, "10 groups in 5 folds are too few"),
+        ("accuracy", 300, np.arange(1000) % 10, "only 10 groups hold rows"),
+        ("accuracy", 300, np.maximum(np.arange(1000), 400), "the largest has 40% of"),
         ("roc_auc", 100, np.arange(1000) // 20, "only 5 groups hold positives"),
+        ("roc_auc", 100, np.maximum(np.arange(1000), 60), "most of the positives"),
         ("mean_squared_error", 0, None, "no spread"),
         ("r2", 0, None, "varying target"),
     ],
@@ -125,10 +285,17 @@ def test_too_little_gives_nan_and_says_why(name, positives, groups, reason):
     assert np.isnan([result.low, result.high]).all()
 
 
+def test_a_fold_without_a_value_gives_nan():
+    y = (np.arange(1000) < 100).astype(int)
+    with pytest.warns(UndefinedMetricWarning, match="undefined in some fold"):
+        assert np.isnan(fw.interval(np.arange(1000) // 200, y, y, metric="recall").low)
+
+
 def test_edges():
     (y, chances), ids = draw("log_loss", np.random.default_rng(0), 500), np.arange(500) % 5
     same = fw.compare(ids, y, chances, chances, metric="roc_auc")
     assert (same.estimate, same.low, same.high, same.p_value) == (0, 0, 0, 1)
+    assert fw.compare(ids, y, chances, chances.copy(), metric="log_loss").high == 0
     plain, turned = (
         fw.interval(ids, y, y_score=chances, metric=name) for name in ("log_loss", "neg_log_loss")
     )

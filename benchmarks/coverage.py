@@ -1,0 +1,115 @@
+"""How often intervals hold the truth, over the whole grid of simulations."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+
+from tests import simulation
+
+from .report import table
+from .workloads.base import SCALE
+
+TRIALS = max(int(300 * SCALE), 1)
+# Of thousands of cells, many look low by chance. Those are run again, longer and on fresh data.
+RETRIALS = max(int(2000 * SCALE), 1)
+FITTED_LAYOUTS = ["2,000 rows", "300 rows", "400 groups of 5", "200 groups of 1000 / rank"]
+GROUPED_LAYOUTS = ["400 groups of 5", "30 groups of 70"]
+TARGET = 0.92
+# Squares of t(3) errors have no variance.
+TARGET_WITHOUT_VARIANCE = 0.85
+_OF_SQUARES = ("squared", "r2")
+# A cell with fewer finite results than this share of the trials says too little to rank.
+_LEAST_FINITE = 0.5
+
+
+class Cell(NamedTuple):
+    layout: str
+    subject: str
+    metric: str
+    question: str
+    record: simulation.Record
+
+    @property
+    def target(self):
+        is_wild = self.subject == "t(3) errors" and any(own in self.metric for own in _OF_SQUARES)
+        return TARGET_WITHOUT_VARIANCE if is_wild else TARGET
+
+
+def _is_ranked(cell):
+    return cell.record.finite >= _LEAST_FINITE * cell.record.trials
+
+
+def _simulated(simulate, trials, wanted):
+    """`wanted` has, for each (layout, population or estimator), its cells or None for all."""
+    results = joblib.Parallel(-1)(
+        joblib.delayed(simulate)(*pair, trials, cells) for pair, cells in wanted.items()
+    )
+    return {
+        (*pair, *key): Cell(*pair, *key, record)
+        for pair, records in zip(wanted, results, strict=True)
+        for key, record in records.items()
+    }
+
+
+def _run(simulate, layouts, subjects):
+    pairs = [(layout, subject) for subject in subjects for layout in layouts]
+    cells, doubtful = _simulated(simulate, TRIALS, dict.fromkeys(pairs)), defaultdict(list)
+    for cell in filter(_is_ranked, cells.values()):
+        if cell.record.coverage < cell.target + 0.005:
+            doubtful[cell.layout, cell.subject].append((cell.metric, cell.question))
+    return list((cells | _simulated(simulate, RETRIALS, doubtful)).values())
+
+
+def _summary(name, cells):
+    coverages = np.array([cell.record.coverage for cell in cells if _is_ranked(cell)])
+    misses = sum(cell.record.coverage < cell.target for cell in cells if _is_ranked(cell))
+    figures = np.percentile(coverages, [0, 5, 50, 95])
+    return [
+        name,
+        len(cells),
+        len(cells) - len(coverages),
+        *(f"{own:.1%}" for own in figures),
+        misses,
+    ]
+
+
+def _worst(cells, count):
+    ranked = sorted(filter(_is_ranked, cells), key=lambda cell: cell.record.coverage)
+    return [
+        [question, layout, subject, f"`{metric}`", record.finite, f"{record.coverage:.1%}"]
+        for layout, subject, metric, question, record in ranked[:count]
+    ]
+
+
+def report():
+    drawn = _run(simulation.simulate, simulation.LAYOUTS, simulation.POPULATIONS)
+    fitted = _run(simulation.simulate_fits, FITTED_LAYOUTS, simulation.FITTED)
+    usual = [cell for cell in drawn if cell.target == TARGET]
+    kinds = {
+        **{own: [cell for cell in usual if cell.question == own] for own in simulation.QUESTIONS},
+        "squares of t(3) errors": [cell for cell in drawn if cell.target != TARGET],
+        "fitted models": fitted,
+        "failures of whole groups": _run(
+            simulation.simulate, GROUPED_LAYOUTS, simulation.BEYOND_REACH
+        ),
+    }
+    header = [
+        "Cells",
+        "Number",
+        "Mostly nan",
+        "Worst",
+        "5th percentile",
+        "Median",
+        "95th percentile",
+        "Below target",
+    ]
+    worst = [row for cells in kinds.values() for row in _worst(cells, 3)]
+    return "\n\n".join(
+        [
+            table(header, [_summary(name, cells) for name, cells in kinds.items()]),
+            "The worst cells of each kind:",
+            table(["Question", "Layout", "Data or model", "Metric", "Finite", "Coverage"], worst),
+        ]
+    )
