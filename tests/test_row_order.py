@@ -115,6 +115,20 @@ def test_arrays_of_an_ordered_frame_are_scored(files):
         assert scores.mean["accuracy"] == 1
 
 
+def test_predictions_that_vary_in_their_last_bits_are_scored(files):
+    def predict(piece):
+        chances = 0.25 + piece["y"] / 2 + np.random.default_rng().normal(0, 1e-15, len(piece))
+        return pd.DataFrame({0: 1 - chances, 1: chances})
+
+    frame = files.map_partitions(predict)
+    for scores in (frame, frame[1]):
+        found = fw.fold_scores(ROWS % 3, FRAME["y"], y_score=scores, metrics="brier_score")
+        assert found.mean["brier_score"] == pytest.approx(1 / 16)
+    # Ranks take several passes, which must agree exactly.
+    with pytest.raises(ValueError, match="y_score changed between two reads"):
+        fw.fold_scores(ROWS % 3, FRAME["y"], y_score=frame, metrics="roc_auc")
+
+
 def test_columns_of_one_frame_that_differ_in_length(files):
     with pytest.raises(ValueError, match="y has 900, X has 450"):
         fw.StratifiedKFold().assign(files[files["row"] < 450], files["y"])

@@ -45,6 +45,11 @@ def test_a_class_unseen_in_training_has_the_lowest_decision_value():
     assert np.array_equal(result.probabilities.argmax(axis=1), result.predictions)
 
 
+def test_a_training_fold_of_one_class():
+    result = fw.out_of_fold(RidgeClassifier(), X, WORDS, cv=Y)
+    assert np.array_equal(result.classes[result.probabilities.argmax(axis=1)], result.predictions)
+
+
 def test_one_against_one_decision_values_are_not_taken_for_classes():
     pairwise = SVC(decision_function_shape="ovo")
     grid = model_selection.GridSearchCV(SVC(), {"decision_function_shape": ["ovo"]}, cv=2)

@@ -88,7 +88,6 @@ ORDERED = {
     "pandas frame": lambda v, c: pd.DataFrame({"t": pd.Categorical(v, c, ordered=True)}),
     "pandas index": lambda v, c: pd.CategoricalIndex(v, c, ordered=True),
     "xarray": lambda v, c: pd.DataFrame({"t": pd.Categorical(v, c, True)}).to_xarray()["t"],
-    "level": lambda v, c: pd.MultiIndex.from_arrays([[0] * len(v), pd.Categorical(v, c, True)]),
     "pandas arrow": lambda v, c: pd.Series(pd.arrays.ArrowExtensionArray(_in_arrow(v, c))),
     "arrow": lambda v, c: pa.chunked_array([_in_arrow(v[:1], c), _in_arrow(v[1:], c)]),
     "polars": lambda v, c: pl.Series([*map(str, v)], dtype=pl.Enum([*map(str, c)])),
@@ -106,6 +105,13 @@ def test_ordered_categories(kind):
 def test_tuples_and_categories_with_no_order():
     assert order_of(pd.Categorical([11, 12, 1], [11, 12, 1])) == [2, 0, 1]
     assert order_of(pd.Series([(2024, 1), (2023, 12), (2023, 2)])) == [2, 1, 0]
+    months = pd.Categorical(["Jan", "Dec", "Nov"], ["Nov", "Dec", "Jan"], ordered=True)
+    assert order_of(pd.MultiIndex.from_arrays([[1, 1, 1], months])) == [2, 1, 0]
+    days = pd.to_datetime(["2024-01-02", "2024-01-01", "2024-01-01"])
+    assert order_of(pd.MultiIndex.from_arrays([days, pd.to_timedelta([0, 5, 1], "h")])) == [2, 1, 0]
+    for panel in ([days, [7, 7, 8]], [[7, 7, 8], days]):
+        with pytest.raises(ValueError, match="Pass the dates alone"):
+            order_of(pd.MultiIndex.from_arrays(panel))
     with pytest.raises(ValueError, match="'Dec'"):
         order_of(pd.Series([(2024, "Jan"), (2023, "Dec"), (2023, "Feb")]))
 
@@ -153,6 +159,7 @@ def test_an_hour_that_comes_twice():
 
     times, cv = [at(30, 1), at(30, 0), at(10, 1), at(50, 0)], fw.HashKFold(1000)
     in_utc = pd.to_datetime([time.astimezone(datetime.UTC) for time in times])
-    assert order_of(times) == order_of(pd.Series([(1, time) for time in times])) == [1, 3, 2, 0]
+    assert order_of(times) == [1, 3, 2, 0]
+    assert fw.strata(pd.Series([(1, time) for time in times])).tolist() == [3, 0, 2, 1]
     assert np.array_equal(cv.assign(groups=times).ids, cv.assign(groups=in_utc).ids)
     assert fw.LeaveOneGroupOut().get_n_splits(groups=times) == 4

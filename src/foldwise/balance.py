@@ -11,6 +11,7 @@ from ._algorithms.placing import fold_counts
 from ._algorithms.quantiles import sample, select
 from ._blocks import Part, Table, run
 from ._columns import Numbers, Tally, codes_in, count_block, tally, unwrap
+from ._columns.containers import column_names, n_columns
 from ._columns.indicators import indicator_matrix
 from ._columns.tables import fractions_in
 from ._display import Tabular, abridged, text
@@ -29,11 +30,6 @@ def _is_continuous(values: Array) -> bool:
     return (values.dtype.kind == "f" and len(values) > _MOST_FLOAT_CLASSES) or len(
         fractions_in(values)
     ) > 0
-
-
-def _n_labels(y: Any) -> int:
-    shape: Any = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
-    return int(shape[1]) if len(shape) > 1 else 1
 
 
 class Balance(Tabular):
@@ -71,7 +67,7 @@ class Balance(Tabular):
         self.groups: Any = None
         self.straddling: Any = None
         self.rows = folds.sizes
-        if y is not None and _n_labels(y) > 1:
+        if y is not None and n_columns(y) > 1:
             self._read_labels(table)
         elif y is not None:
             self._read_target(table)
@@ -98,8 +94,7 @@ class Balance(Tabular):
             )
 
         self.counts = table.reduce(of_part, np.add).astype(np.int64)
-        names = getattr(y, "column_names", getattr(y, "columns", range(self.counts.shape[1])))
-        self.classes = np.array(list(names))
+        self.classes = np.array(column_names(y) or range(self.counts.shape[1]))
 
     def _read_target(self, table: Table) -> None:
         def floats(part: Part) -> Rows:

@@ -104,6 +104,8 @@ class ClusterTable(Table):
     def _same_labels(self, local: dict[str, Any]) -> list[tuple[str, str]]:
         """Pairs of columns from different sources whose pandas indexes hold the same labels."""
         digests = {next(iter(source.columns)): source.labels for source in self._sources}
+        if all(digest is None for digest in digests.values()):
+            return []
         for name, column in local.items():
             digests[name] = None if (index := index_of(column)) is None else label_digest(index)
         pairs = itertools.combinations(digests, 2)

@@ -5,6 +5,7 @@ according to the columns that a query reads, which changes the outcome of any st
 where partitions end. So only the steps listed here pass, and an unknown step does not.
 """
 
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -44,7 +45,7 @@ _KEEP_ORDER_UNLESS_FILES_MERGE = {
     # Quantiles are estimated from the partitions, so a filter on one keeps other rows.
     *("SeriesQuantileDask", "SeriesQuantileTdigest"),
 }
-_RUN_USER_CODE = {"FromGraph", "FromDelayed", "MapPartitions", "MapOverlap", *_CALL_LOADERS}
+_CALL_USER_CODE = {"MapPartitions", "MapOverlap", *_CALL_LOADERS}
 
 # An array made from a frame has only tasks to go by. These bring partitions together in order.
 _ORDERLY_GATHERS = (
@@ -156,9 +157,15 @@ def has_fixed_order(collection: Any) -> bool:
 def runs_user_code(collection: Any) -> bool:
     """Whether a function that cannot be inspected may move rows. Only reading twice can tell."""
     if is_frame(collection):
-        return any(_is_among(step, _RUN_USER_CODE) for step in _steps(collection.expr))
+        # A persisted frame holds results, and no tasks.
+        return any(
+            _is_among(step, _CALL_USER_CODE)
+            or (_is_among(step, _HOLD_TASKS) and any(_tasks(dict(step.__dask_graph__()))))
+            for step in _steps(collection.expr)
+        )
+    # An array made from a frame has unknown lengths, or a step called "values".
     layers = getattr(collection.dask, "layers", ())
-    return collection.shape[0] != collection.shape[0] or any(
+    return math.isnan(collection.shape[0]) or any(
         key_split(layer).endswith("values") for layer in layers
     )
 

@@ -27,7 +27,8 @@ class Reading(NamedTuple):
 def _sample_digest(container: Any) -> str:
     sample = getattr(container, "iloc", container)[:: 1 + len(container) // _ROWS_SAMPLED].copy()
     # A threaded model's predictions vary in their last bits, with no row having moved.
-    if getattr(sample, "dtype", None) == np.float64:
+    dtypes = sample.dtypes if hasattr(sample, "columns") else [sample.dtype]
+    if all(dtype == np.float64 for dtype in dtypes):
         with np.errstate(over="ignore"):
             sample = sample.astype(np.float32)
     return str(tokenize(sample))

@@ -62,6 +62,13 @@ def frame_columns(data: Any) -> list[Any] | None:
     return None
 
 
+def n_columns(data: Any) -> int:
+    shape: Any = (
+        np.shape(data[:1]) if isinstance(data, list | tuple) else getattr(data, "shape", ())
+    )
+    return int(shape[1]) if len(shape) > 1 else 1
+
+
 def column_names(data: Any) -> list[Any] | None:
     if is_a(data, "pyarrow", "Table", "RecordBatch"):
         return list(data.column_names)

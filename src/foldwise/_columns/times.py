@@ -63,7 +63,8 @@ def _split_zone(text: str) -> tuple[str, int]:
     return text[: zone.start()], (-60 if sign == "-" else 60) * (60 * int(hours) + int(minutes))
 
 
-def _is_iso(texts: list[str]) -> list[re.Match[str]] | None:
+def _iso_shapes(texts: list[str]) -> list[re.Match[str]] | None:
+    """The distinct forms of the texts, if all are ISO 8601."""
     shapes = set("\n".join(texts).translate(_ZEROED).split("\n"))
     matches = [match for match in map(_ISO_SHAPE.fullmatch, shapes) if match]
     # "0101" is a month and a day, or a time of day, rather than a year.
@@ -77,8 +78,8 @@ def _from_text(codes: Codes, texts: list[str], name: str) -> Timeline:
     remedy = (
         "Convert it with pd.to_datetime, giving its format, or to numbers or ISO 8601 with hyphens."
     )
-    if (shapes := _is_iso(texts)) is None:
-        odd = next(text for text in texts if not _is_iso([text]))
+    if (shapes := _iso_shapes(texts)) is None:
+        odd = next(text for text in texts if not _iso_shapes([text]))
         raise ValueError(f"{name} holds text that is not a time like 2025-01-31: {odd!r}. {remedy}")
     zoned = {shape["zone"] is not None for shape in shapes}
     if len(zoned) > 1:
@@ -102,7 +103,17 @@ def _from_text(codes: Codes, texts: list[str], name: str) -> Timeline:
 
 def _from_parts(parts: list[Any], name: str) -> Codes:
     """Times such as (year, month), in which each part must have an order in time."""
-    return combine([timeline(part, name).codes for part in parts])
+    codes = [timeline(part, name).codes for part in parts]
+    is_date = [own.values.dtype.kind == "M" for own in codes]
+    is_clock = [
+        own.values.dtype.kind == "m" or isinstance(own.values[0], datetime.time) for own in codes
+    ]
+    if any(is_date) and not (is_date[0] and all(is_clock[1:])):
+        raise ValueError(
+            f"{name} pairs dates with other values, such as ids, so one date could fall on both "
+            "sides. Pass the dates alone, for example with get_level_values."
+        )
+    return combine(codes)
 
 
 def timeline(data: Any, name: str) -> Timeline:
@@ -117,7 +128,7 @@ def timeline(data: Any, name: str) -> Timeline:
         return Timeline(_from_parts([*map(column.get_level_values, range(column.nlevels))], name))
     texts = codes.values.astype(str).tolist() if isinstance(first, str | bytes) else None
     # Real times keep their own order, since categories are often listed as they first appear.
-    is_time = codes.values.dtype.kind in "mM" or (texts and _is_iso(texts))
+    is_time = codes.values.dtype.kind in "mM" or (texts and _iso_shapes(texts))
     if not is_time and (places := _declared_order(column)) is not None:
         return Timeline(encode(places, name))
     if texts:

@@ -57,11 +57,11 @@ class Fitted:
 def _aligned(scores: Array, seen: Any, classes: Array, method: str) -> Array:
     """Give scores a column for each class, including any that the training rows lacked."""
     columns = positions(classes, np.asarray(on_host(seen)))
-    if scores.shape[1:] in ((), (1,)) and len(columns) == 2:
-        # One decision value favours the second class, whichever is called positive.
-        scores = scores.ravel()
-        scores = np.column_stack([-scores if method == DECISIONS else 1 - scores, scores])
-    if scores.ndim == 1 or np.array_equal(columns, np.arange(len(classes))):
+    scores = scores.reshape(len(scores), -1)
+    if scores.shape[1] == 1 and len(columns) == 2:
+        # One value favours the second class, whichever is called positive.
+        scores = np.hstack([-scores if method == DECISIONS else 1 - scores, scores])
+    if np.array_equal(columns, np.arange(len(classes))):
         return scores
     if scores.shape[1] != len(columns) or (columns < 0).any():
         raise ValueError(f"{method} gave {scores.shape[1]} columns that are not the classes of y.")
@@ -107,6 +107,8 @@ def score(
     folds: Folds, y: Any, outputs: dict[str, Any], weights: Any, plan: Plan
 ) -> tuple[Scores, list[str]]:
     """As `evaluate` does, with each metric given the output that it needs."""
+    if not plan.metrics:
+        return Scores({}, {}, folds.names), []
     jobs: dict[str, Job] = {}
 
     def job_for(metric: Metric) -> Job:
@@ -121,11 +123,7 @@ def score(
             jobs[source] = Job(folds, columns, plan.options)
         return jobs[source]
 
-    return (
-        evaluate(resolve(plan.metrics), job_for)
-        if plan.metrics
-        else (Scores({}, {}, folds.names), [])
-    )
+    return evaluate(resolve(plan.metrics), job_for)
 
 
 def _call_scorers(model: Any, X: Any, y: Any, weights: Any, plan: Plan) -> dict[str, Array]:

@@ -17,7 +17,7 @@ from .._typing import Array
 from ..folds import Folds
 from ..scoring._custom import is_scorer, positive_for
 from ..scoring._job import Job, Options, mass
-from ..scoring._table import by_name, look_up
+from ..scoring._table import Metric, by_name, look_up
 from ..splitters._base import refuse_dask
 from ._cv import folds_from
 from ._routing import group_parameters, has_group_splitter, route_weights, settings
@@ -36,6 +36,17 @@ def _classes(estimator: Any, y: Any) -> list[Array]:
     return [own.values for own in encode_columns(y, "y")] if is_classifier(estimator) else []
 
 
+def _source(name: str, metric: Metric, offered: list[str], classes: list[Array]) -> str:
+    """The method that gives a metric its scores, which must be among those `offered`."""
+    source = source_of(metric, offered)
+    takes_decisions = metric.ordinal or (metric.is_named and not metric.is_loss)
+    takes_outputs = len(classes) == 1 or (not metric.is_named and max(map(len, classes)) <= 2)
+    if source not in offered or not takes_outputs or (source == DECISIONS and not takes_decisions):
+        needed = f"{PROBABILITIES} or {DECISIONS}" if takes_decisions else PROBABILITIES
+        raise ValueError(f"{name} needs a classifier of one output with {needed}.")
+    return source
+
+
 def _methods(estimator: Any, classes: list[Array], metrics: Any, options: Options) -> list[str]:
     offered = [name for name in (PROBABILITIES, DECISIONS) if hasattr(estimator, name)]
     # One-against-one decision values have a column for each pair of classes.
@@ -45,25 +56,13 @@ def _methods(estimator: Any, classes: list[Array], metrics: Any, options: Option
     ):
         offered = [name for name in offered if name != DECISIONS]
     methods = ["predict", *offered[:1]]
-    for name, metric in zip(metrics, map(look_up, metrics.values()), strict=True):
+    for name, given in metrics.items():
+        metric = look_up(given)
         # A function may rank a regressor's predictions.
-        if metric.needs != "y_score" or not (metric.is_named or classes):
-            continue
-        source, takes_any = (
-            source_of(metric, offered),
-            metric.ordinal or (metric.is_named and not metric.is_loss),
-        )
-        is_labels = not metric.is_named and all(len(own) <= 2 for own in classes)
-        if (
-            source not in offered
-            or (len(classes) != 1 and not is_labels)
-            or (source != PROBABILITIES and not takes_any)
-        ):
-            needed = f"{PROBABILITIES} or {DECISIONS}" if takes_any else PROBABILITIES
-            raise ValueError(f"{name} needs a classifier of one output with {needed}.")
-        if not metric.is_named and [*map(len, classes)] == [2]:
-            positive_for(metrics[name], classes[0], options)
-        methods.append(source)
+        if metric.needs == "y_score" and (metric.is_named or classes):
+            methods.append(_source(name, metric, offered, classes))
+            if not metric.is_named and [*map(len, classes)] == [2]:
+                positive_for(given, classes[0], options)
     return list(dict.fromkeys(methods))
 
 

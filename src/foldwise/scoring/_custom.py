@@ -39,7 +39,7 @@ def is_scorer(metric: Any) -> bool:
     if not callable(metric):
         return False
     names = list(_parameters(metric))
-    return names[:1] == ["estimator"] or (names[1:2] in (["X"], ["X_test"]) and len(names) > 2)
+    return names[:1] == ["estimator"] or names[2:3] in (["y"], ["y_true"], ["y_test"])
 
 
 def _copied(data: Any, name: str) -> Array:

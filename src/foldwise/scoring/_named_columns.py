@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 from typing import Any
 
-from .._columns.containers import column_names, is_a
+from .._columns.containers import column_names, is_a, n_columns
 from .._messages import some
 from ..folds import Folds
 from ._job import Job, Options, scored_classes
@@ -18,7 +18,7 @@ def _reordered(frame: Any, order: list[int]) -> Any:
 
 
 def _spelling(label: Any) -> str:
-    """Polars and Arrow name columns with text alone, so 1, 1.0, True and "1" must all meet."""
+    """Arrow and polars name columns with text alone, so 1, 1.0, True and "1" must all meet."""
     text = (label.decode(errors="replace") if isinstance(label, bytes) else str(label)).strip()
     return {"false": "0", "true": "1"}.get(text.lower(), text).removesuffix(".0")
 
@@ -100,8 +100,11 @@ def open_job(
         if role in columns
     }
     job, scores = Job(folds, columns, options, arguments), columns.get("y_score")
-    is_one_output = getattr(truth, "shape", ())[1:] in ((), (1,))
-    if scores is None or not is_one_output or all(metric.needs != "y_score" for metric in metrics):
+    if (
+        scores is None
+        or n_columns(truth) > 1
+        or all(metric.needs != "y_score" for metric in metrics)
+    ):
         return job
     names = column_names(scores) or [getattr(scores, "name", None)]
     if len(names) == 1:

@@ -15,7 +15,7 @@ from .._algorithms.buckets import Buckets
 from .._algorithms.locating import Locator
 from .._algorithms.quantiles import sample
 from .._blocks import Lazy, Part, clean, materialise, run
-from .._columns import code_dtype, count
+from .._columns import changed, code_dtype, count
 from .._kernels import counting, metrics
 from .._messages import some
 from .._typing import Array, Rows
@@ -190,22 +190,27 @@ def _on_cluster(job: Job, ranking: Ranking) -> tuple[Array, Array, Callable[[], 
         travels = columns["destination"] % 2 == 0
         return {name: column[travels] for name, column in columns.items()}
 
-    def sweep(part: Part | None) -> Array:
-        rows = None
-        if part is not None:
-            columns = [
-                (clean(part.columns[name]), np.float64)
-                for name in ("score", "weight")[: 1 + weighted]
-            ]
-            rows = Buckets(clean(part.columns["key"]), ranking.n_keys, columns)
+    def sweep(rows: Buckets | None) -> Array:
         return np.hstack(
-            [_sweep_ranges(rows, masses, part is None, pooled) for pooled in (False, True)]
+            [_sweep_ranges(rows, masses, rows is None, pooled) for pooled in (False, True)]
         )
 
+    def receive(part: Part) -> tuple[Array, Array, Array]:
+        names = ("score", "weight")[: 1 + weighted]
+        columns = [(clean(part.columns[name]), np.float64) for name in names]
+        rows = Buckets(clean(part.columns["key"]), ranking.n_keys, columns)
+        keys = np.flatnonzero(rows.counts)
+        return sweep(rows), keys, (rows.totals(1) if weighted else rows.counts)[keys]
+
     exchange = job.table.exchange  # type: ignore[attr-defined]
-    sums = sweep(None) + sum(
-        exchange(job.bind(route), dtypes | ({"weight": np.float64} if weighted else {}), sweep)
-    )
+    sums, arrived = sweep(None), np.zeros(masses.shape)
+    for own, keys, amounts in exchange(
+        job.bind(route), dtypes | ({"weight": np.float64} if weighted else {}), receive
+    ):
+        sums, arrived.ravel()[keys] = sums + own, amounts
+    # Even a change in the last bits moves rows between ranges, and would lose their pairs.
+    if not np.allclose(arrived[::2], masses[::2], rtol=1e-9, atol=0):
+        raise changed(job.name("y_score"))
     return masses, sums[:, :k], lambda: sums[:, k:]
 
 
