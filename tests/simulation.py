@@ -53,8 +53,8 @@ LAYOUTS = {
 class Noise:
     """Standard normal values, correlated within any groups."""
 
-    def __init__(self, rng, n, groups):
-        self.rng, self.n, self.groups = rng, n, groups
+    def __init__(self, rng, n, groups, ids=None):
+        self.rng, self.n, self.groups, self.ids = rng, n, groups, ids
 
     def __call__(self, *shape):
         own = self.rng.normal(size=(self.n, *shape))
@@ -133,6 +133,31 @@ class Values:
         return y, [(own, None) for own in outputs]
 
 
+@dataclass(frozen=True)
+class Sites:
+    """The folds take turns among several populations, as sites or periods might."""
+
+    parts: tuple
+
+    @property
+    def metrics(self):
+        return self.parts[0].metrics
+
+    def of_folds(self, k):
+        return [self.parts[fold % len(self.parts)] for fold in range(k)]
+
+    def __call__(self, noise):
+        site = noise.ids % len(self.parts)
+        truths, models = zip(*(part(noise) for part in self.parts), strict=True)
+
+        def chosen(columns):
+            return None if columns[0] is None else np.choose(site, columns)
+
+        return chosen(truths), [
+            [*map(chosen, zip(*own, strict=True))] for own in zip(*models, strict=True)
+        ]
+
+
 POPULATIONS = {
     **{
         f"{positives:.1%} positive, AUC {auc}": TwoClasses(positives, auc)
@@ -148,6 +173,10 @@ POPULATIONS = {
     "t(5) errors": Values(1, 5),
     "t(3) errors": Values(1, 3),
     "log-normal target": Values(1, skewed=True),
+    "folds differ in error": Sites((Values(1), Values(2), Values(1), Values(1), Values(0.8))),
+    "folds differ in positives": Sites(
+        tuple(map(TwoClasses, (0.5, 0.1, 0.2, 0.3, 0.4), (0.95, 0.85, 0.9, 0.9, 0.95)))
+    ),
 }
 # A sample of few groups usually holds none of the failures, so no useful interval can cover here.
 BEYOND_REACH = {"1% of groups wholly misleading": TwoClasses(0.1, 0.999, 0.01, by_group=True)}
@@ -162,9 +191,8 @@ def _output(metric, model):
 
 
 @functools.cache
-def true_scores(population, n=4_000_000):
+def true_scores(draw, n=4_000_000):
     """For each metric, its value for the better models and for the worse one."""
-    draw = (POPULATIONS | BEYOND_REACH)[population]
     y, models = draw(Noise(np.random.default_rng(1), n, None))
     first, second, worse = (
         fw.fold_scores(
@@ -205,8 +233,10 @@ def seeded(*settings):
 def simulate(layout, population, trials, cells=None):
     """Return a `Record` for each (metric, question) of `cells`, or for all."""
     (ids, groups), draw = LAYOUTS[layout](), (POPULATIONS | BEYOND_REACH)[population]
-    folds, truths = fw.Folds(ids), true_scores(population)
-    noise = Noise(seeded(layout, population, trials), len(ids), groups)
+    folds = fw.Folds(ids)
+    of_folds = [*map(true_scores, draw.of_folds(len(folds)) if isinstance(draw, Sites) else [draw])]
+    truths = {name: np.mean([own[name] for own in of_folds], axis=0) for name in draw.metrics}
+    noise = Noise(seeded(layout, population, trials), len(ids), groups, ids)
     records = {cell: Record() for cell in cells or itertools.product(draw.metrics, QUESTIONS)}
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
         for _ in range(trials):

@@ -22,11 +22,10 @@ def interval(name, ids, y, output, **options):
     )
 
 
-def nudged(name, y, output, units):
-    """How the metric of all the rows moves with the weight of each unit."""
+def nudged(name, ids, y, output, units):
+    """How the mean over folds moves with the weight of each unit."""
 
     def score(weights):
-        ids = np.zeros(len(y), int)
         return fw.fold_scores(ids, y, **keywords(name, output), sample_weight=weights).mean[name]
 
     return np.array(
@@ -39,22 +38,50 @@ def nudged(name, y, output, units):
 
 @pytest.mark.parametrize("name", WITH_INTERVALS)
 @pytest.mark.parametrize("wide", [False, True])
-def test_standard_errors_are_those_of_the_weights(name, wide):
-    rng = np.random.default_rng(0)
-    y, a = draw(name, rng, 120, wide, ties=True)
-    b = np.where((rng.random(120) < 0.3).reshape(-1, *[1] * (a.ndim - 1)), a[::-1], a)
-    # Both folds hold these rows, so that ranking within a fold is ranking them all.
-    y, a, b = (np.concatenate([own, own]) for own in (y, a, b))
-    ids, rows = np.arange(240) // 120, np.arange(240)
-    slopes = nudged(name, y, a, rows)
+@pytest.mark.parametrize("large", [False, True])
+def test_standard_errors_are_those_of_the_weights(name, wide, large):
+    rng, n = np.random.default_rng(0), 500 if large else 25
+    y, a = draw(name, rng, n, wide, ties=True)
+    b = np.where((rng.random(n) < 0.3).reshape(-1, *[1] * (a.ndim - 1)), a[::-1], a)
+    if large:
+        ids, weighed = (np.arange(n) < 220).astype(int), np.arange(n)
+        by, freedom = ids, n - 2
+    else:
+        # Small folds are pooled. With the same rows in each, ranking within one is ranking all.
+        y, a, b = (np.concatenate([own] * 10) for own in (y, a, b))
+        ids, weighed = np.arange(10 * n) // n, np.arange(10 * n)
+        by, freedom = 0 * ids, 10 * n - 1
+    slopes, correction = nudged(name, by, y, a, weighed), len(ids) / freedom
     result = interval(name, ids, y, a)
     assert_close(result.estimate, fw.fold_scores(ids, y, **keywords(name, a)).mean[name])
-    assert result.se == pytest.approx(np.sqrt((slopes**2).sum() * 240 / 239), rel=1e-6)
+    assert result.se == pytest.approx(np.sqrt((slopes**2).sum() * correction), rel=1e-6)
     difference = fw.compare(ids, y, a, b, metric=name)
     assert_close(difference.estimate, interval(name, ids, y, b).estimate - result.estimate)
     assert difference.se == pytest.approx(
-        np.sqrt(((nudged(name, y, b, rows) - slopes) ** 2).sum() * 240 / 239), rel=1e-6
+        np.sqrt(((nudged(name, by, y, b, weighed) - slopes) ** 2).sum() * correction), rel=1e-6
     )
+
+
+def test_large_folds_that_differ_are_not_pooled():
+    rng, ids = np.random.default_rng(0), np.arange(20_000) % 5
+    errors = np.array([1, 1, 1, 1, 2])[ids] * rng.normal(size=20_000)
+    result = fw.interval(ids, 0 * errors, errors, metric="root_mean_squared_error")
+    assert result.low < 1.2 < result.high < result.low + 1.05 * 2 * 1.96 * result.se
+
+
+def test_small_folds_get_both_their_mean_and_the_unbiased_value():
+    rng, ids = np.random.default_rng(0), np.arange(1000) % 100
+    y = rng.normal(size=1000)
+    scores = fw.fold_scores(ids, y, predicted := y + rng.normal(0, 0.5, 1000), metrics="r2")
+    result = fw.interval(ids, y, predicted, metric="r2")
+    assert result.low + 1.5 * result.se < scores.mean["r2"] < scores.pooled["r2"] - 3 * result.se
+    assert result.high - 1.5 * result.se > scores.pooled["r2"]
+
+
+def test_a_stray_predicted_class_is_not_a_rare_one():
+    y, predicted = draw("balanced_accuracy", np.random.default_rng(0), 1000, wide=True)
+    predicted[0] = 9
+    assert fw.interval(np.arange(1000) % 5, y, predicted, metric="balanced_accuracy").se < 0.02
 
 
 def test_a_group_counts_as_if_it_were_left_out():
@@ -156,6 +183,8 @@ HARD_CELLS = [
     ("2,000 rows", "4 classes, down to 2%", ["f1_macro"]),
     ("2,000 rows", "t(3) errors", ["mean_squared_error"]),
     ("1,000 rows in 100 folds", "normal errors", ["r2", "root_mean_squared_error"]),
+    ("2,000 rows", "folds differ in error", ["root_mean_squared_error"]),
+    ("2,000 rows", "folds differ in positives", ["precision"]),
     ("300 rows", "4 even classes, few errors", ["matthews_corrcoef"]),
 ]
 

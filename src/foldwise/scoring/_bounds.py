@@ -18,11 +18,15 @@ from ._sampling_error import SamplingError
 
 # An unbounded loss whose mean has this skewness or more has probably not shown its whole tail.
 _TAIL_BEGINS, _TAIL_FACTOR, _MOST_FOR_TAIL = 0.13, 8, 1.2
+# In a small sample, even the squares of normal errors pass that. This is their skewness.
+_NORMAL_SQUARES = 8**0.5
 # With fewer groups than this, their skewness cannot be measured, so some is assumed.
 _FEW_GROUPS, _GROUP_SKEWNESS = 70, 3
 # A bound moves in by at most this many standard errors on the side of the short tail.
 # A difference gets half of it, or its own skewness would make it significant too often.
 _MOST_NARROWING = 0.2
+# A bias of up to this many standard errors moves the whole interval. Any more widens it.
+_HARMLESS_BIAS = 0.15
 # Below these degrees of freedom, a difference rests on a handful of rows.
 _FEW_DISAGREEMENTS = 10
 # The normal tail beyond this is not a float.
@@ -31,13 +35,15 @@ _LARGEST_Z = 37
 
 @dataclass(frozen=True)
 class Estimate:
-    """A metric or a difference of two: its mean over folds, and what `Influence` says of it.
+    """A metric or a difference of two: its mean over folds, and what is known of its error.
 
-    `limits` are the least and the most that the metric can be.
+    `bias` is what may be due to the size of the folds. It may instead be a real difference between
+    them, so the interval holds the values that are likely either way. `limits` are the least
+    and the most that the metric can be.
     """
 
     mean: float
-    centre: float
+    bias: float
     error: SamplingError
     fall: float
     rise: float
@@ -49,14 +55,18 @@ class Estimate:
     def _open_side(self) -> int:
         """The side on which the variance is larger: away from zero, or from the nearer limit."""
         if self.is_difference:
-            return int(np.sign(self.centre))
-        return -1 if self.limits[1] - self.centre < self.centre - self.limits[0] else 1
+            return int(np.sign(self.mean))
+        return -1 if self.limits[1] - self.mean < self.mean - self.limits[0] else 1
 
     def _skewness(self, side: int) -> float:
         """The skewness towards one side, 1 or -1, with the allowances for what was not seen."""
         skewness, is_open = side * self.error.skewness, side == self._open_side
         if np.isinf(self.limits).any() and (is_open or not self.is_difference):
-            skewness += min(_TAIL_FACTOR * max(skewness - _TAIL_BEGINS, 0), _MOST_FOR_TAIL)
+            usual = max(
+                _TAIL_BEGINS,
+                _NORMAL_SQUARES * self.error.n_units**-0.5 * np.isinf(self.error.effective_groups),
+            )
+            skewness += min(_TAIL_FACTOR * max(skewness - usual, 0), _MOST_FOR_TAIL)
         if is_open and (n_groups := self.error.effective_groups) < _FEW_GROUPS:
             skewness = max(skewness, 0) + _GROUP_SKEWNESS * (n_groups**-0.5 - _FEW_GROUPS**-0.5)
         return skewness
@@ -70,34 +80,38 @@ class Estimate:
             return due * max(self.fall, self.rise) * by_events
         step, limit = (self.rise, self.limits[0]) if side > 0 else (self.fall, self.limits[1])
         # The event may be a whole group, so no metric is known to be nearer its limit than that.
-        by_groups = due * step * self.error.group_size - abs(self.centre - limit)
+        by_groups = due * step * self.error.group_size - abs(self.mean - limit)
         return max(due * step, by_groups)
 
     def _reach(self, side: int, z: float) -> float:
-        """How far the bound lies from the centre, at the level of the normal quantile `z`."""
+        """How far the bound lies from the mean, at the level of the normal quantile `z`."""
         t = -special.stdtrit(max(self.error.freedom, 1), special.ndtr(-z))
         shift = z * z * self._skewness(side) / 2
         narrowing = min(_MOST_NARROWING / (2 if self.is_difference else 1), t / 2)
         in_errors = shift + np.hypot(t, shift) if shift > 0 else t + max(shift, -narrowing)
-        return float(max(in_errors * self.error.se, self._unseen(side, z)))
+        error, unseen = self.error, self._unseen(side, z)
+        harmless = _HARMLESS_BIAS * error.se * min(t, 1)
+        around_mean = max(in_errors * max(error.se, error.se_of_mean), unseen)
+        return float(
+            max(
+                around_mean - side * np.clip(self.bias, -harmless, harmless),
+                max(in_errors * error.se, unseen) - side * self.bias,
+            )
+        )
 
     def bounds(self, level: float) -> tuple[float, float]:
-        """The interval. Where small folds bias their mean, it stretches to hold that too."""
         z, (least, most) = -special.ndtri((1 - level) / 2), self.limits
         if self.is_difference:
             least, most = least - most, most - least
-        low, high = self.centre - self._reach(-1, z), self.centre + self._reach(1, z)
-        return min(max(low, least), self.mean), max(min(high, most), self.mean)
+        return max(self.mean - self._reach(-1, z), least), min(self.mean + self._reach(1, z), most)
 
     def p_value(self) -> float:
         """One less the level at which the interval of a difference just reaches zero."""
-        if np.sign(self.centre) * np.sign(self.mean) <= 0:
-            return 1.0
 
         def shortfall(z: float) -> float:
-            return min(self._reach(-self._open_side, z) / abs(self.centre), 2) - 1
+            return min(self._reach(-self._open_side, z) / abs(self.mean), 2) - 1
 
-        if shortfall(1e-12) >= 0:
+        if self.mean == 0 or shortfall(1e-12) >= 0:
             return 1.0
         upper = 1.0
         while shortfall(upper) < 0:

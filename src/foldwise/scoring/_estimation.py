@@ -9,7 +9,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 from .._blocks import Lazy, clean
 from .._columns import encode
 from .._messages import warn
-from .._typing import Array
+from .._typing import Array, Rows
 from ._bounds import Estimate
 from ._influence import Influence, all_rows
 from ._job import Job
@@ -50,16 +50,16 @@ def _error(job: Job, influences: list[Influence], mean: float) -> SamplingError:
     events = [all_rows(job), *(events for own in influences for events in own.events)]
     require_events(events)
     if not np.isfinite(mean):
-        raise NoIntervalError("it is undefined in some fold. Use stratified or fewer folds")
-    first, last = influences[0].rows, influences[-1].rows
+        raise NoIntervalError("it is undefined in some fold, which fold_scores will name")
 
-    def read(block: slice) -> Array:
-        return clean(first[block] if first is last else last[block] - first[block])
+    def rows(by_fold: bool) -> Rows:
+        first, *others = (influence.rows(by_fold) for influence in influences)
+        return Lazy(len(first), lambda b: clean(others[0][b] - first[b] if others else first[b]))
 
     groups = job.table.columns.get("groups")
     return sampling_error(
-        Lazy(job.table.n, read),
-        max(abs(own.centre) for own in influences) or 1,
+        rows,
+        max(abs(own.pooled) for own in influences) or 1,
         events,
         job.folds._rows(),
         None if groups is None else encode(groups, "groups"),
@@ -84,13 +84,26 @@ def _infer(
         return Inference(0.0, 0.0, 0.0, 0.0, 1.0)
     if not (error.se or fall or rise):
         raise NoIntervalError("every row scores the same, which shows no spread to estimate from")
-    centre = influences[-1].centre - influences[0].centre * is_difference
+    pooled = influences[-1].pooled - influences[0].pooled * is_difference
+    # The pooled value has 1 / k of the bias of the mean, so the gap between them is the rest.
+    bias = (mean - pooled) * jobs[0].k / max(jobs[0].k - 1, 1)
     estimate = Estimate(
-        mean, centre, error, fall, rise, influences[0].discrete, metric.bounds, is_difference
+        mean,
+        float(np.clip(bias, -error.most_bias, error.most_bias)),
+        error,
+        fall,
+        rise,
+        influences[0].discrete,
+        metric.bounds,
+        is_difference,
     )
     low, high = map(float, estimate.bounds(level))
     return Inference(
-        mean, float(error.se), low, high, estimate.p_value() if is_difference else np.nan
+        mean,
+        float(max(error.se, error.se_of_mean)),
+        low,
+        high,
+        estimate.p_value() if is_difference else np.nan,
     )
 
 

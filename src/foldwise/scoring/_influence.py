@@ -1,10 +1,11 @@
 """How much each row moves a metric. The error of an estimate is about the sum of these influences.
 
-Influences are taken at the *centre*: the metric of all the rows together, with each fold given the
-same weight. A fold's own value would not do. It is biased in a small fold, and it follows a group
-that fills the fold, which would then seem to have no influence at all.
+In large folds, a row's influence is on its own fold's value. In small ones it is on the *pooled*
+value: that of all the rows together, with each fold given the same weight. A small fold's own value
+is biased, and follows a group that fills the fold, which would then seem to have no influence.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -29,6 +30,8 @@ from ._regression import squared_errors, targets
 _MOST_CLASSES = 1000
 _STEP = 1e-5
 _MOST_NUDGED = 1 << 15
+# The slopes of every fold cost the folds times the square of the classes.
+_MOST_SLOPES_BY_FOLD = 1 << 22
 
 # Which rows a metric of predicted classes is a share of.
 Basis = Literal["positive class", "rarest class", "chosen classes", "smaller classes"]
@@ -49,15 +52,15 @@ class Events:
 
 @dataclass
 class Influence:
-    """A metric's centre, and each row's influence on it.
+    """A metric's pooled value, and `rows`: their influences, by fold if asked, or else on that.
 
     `fall` and `rise` are how far one more row could move a metric whose rows are bounded, even if
     no such row was seen. A `discrete` metric counts rows. `values` are those of the folds, if
     finding the influence gave them.
     """
 
-    centre: float
-    rows: Rows
+    pooled: float
+    rows: Callable[[bool], Rows]
     events: list[Events]
     fall: float = 0
     rise: float = 0
@@ -84,9 +87,25 @@ def _smaller_classes(truth: Rows, n_classes: int, job: Job, inputs: Inputs) -> E
     return _rows_among("rows outside the largest class", truth, is_smaller, job, inputs)
 
 
-def _weighted(job: Job, inputs: Inputs, read: Callable[[slice], Array]) -> Lazy:
-    weights = all_rows(job).weights
-    return Lazy(inputs.n, lambda block: read(block) * weights.take(inputs.folds[block]))
+def _weighted(
+    job: Job, inputs: Inputs, read: Callable[..., Array], tables: Callable[[bool], list[Array]]
+) -> Callable[[bool], Rows]:
+    """Influences on the mean over folds, from those within a fold of one row's worth of weight.
+
+    `tables` have a row for each fold, or one for all. `read` takes a block, its folds, and those.
+    """
+
+    def rows(by_fold: bool) -> Rows:
+        weights = all_rows(job).weights
+        filled = [np.repeat(table, job.k // len(table), axis=0) for table in tables(by_fold)]
+
+        def read_block(block: slice) -> Array:
+            folds = inputs.folds[block]
+            return read(block, folds, *filled) * weights.take(folds)
+
+        return Lazy(inputs.n, read_block)
+
+    return rows
 
 
 def _row_losses(summer: Summer, inputs: Inputs, block: slice) -> Array:
@@ -95,42 +114,61 @@ def _row_losses(summer: Summer, inputs: Inputs, block: slice) -> Array:
 
 
 def of_mean(loss: Callable[[Job], Summer], root: bool, job: Job, inputs: Inputs) -> Influence:
-    by_output, summer = job.once(means, loss).by_output().mean(axis=0), job.once(loss)
-    slopes = np.where(by_output > 0, 0.5 / np.sqrt(by_output), 0) if root else 1
+    of_folds, summer = job.once(means, loss).by_output(), job.once(loss)
+    pooled = of_folds.mean(axis=0, keepdims=True)
 
-    def read(block: slice) -> Array:
-        return ((_row_losses(summer, inputs, block) - by_output) * slopes).mean(axis=1)
+    def tables(by_fold: bool) -> list[Array]:
+        centres = of_folds if by_fold else pooled
+        return [
+            centres,
+            np.where(centres > 0, 0.5 / np.sqrt(centres), 0) if root else np.ones_like(centres),
+        ]
 
-    centre = (np.sqrt(by_output) if root else by_output).mean()
-    return Influence(float(centre), _weighted(job, inputs, read), [])
+    def read(block: slice, folds: Array, centres: Array, slopes: Array) -> Array:
+        deviations = _row_losses(summer, inputs, block) - centres.take(folds, axis=0)
+        return (deviations * slopes.take(folds, axis=0)).mean(axis=1)
+
+    value = (np.sqrt(pooled) if root else pooled).mean()
+    return Influence(float(value), _weighted(job, inputs, read, tables), [])
 
 
 def of_class_loss(loss: Callable[[Job], Summer], job: Job, inputs: Inputs) -> Influence:
     """A mean over rows of scores. One that is badly wrong costs 1, or more."""
     classes, found = job.once(scored_classes), of_mean(loss, False, job, inputs)
     events = _smaller_classes(classes.checked(inputs.part, "y_true"), len(classes), job, inputs)
-    fall, rise = found.centre / inputs.n, max(1 - found.centre, 0) / inputs.n
+    fall, rise = found.pooled / inputs.n, max(1 - found.pooled, 0) / inputs.n
     return replace(found, events=[events], fall=fall, rise=rise)
 
 
 def of_r2(job: Job, inputs: Inputs) -> Influence:
-    by_fold, summer, truth = job.once(spreads), squared_errors(job), targets(inputs)[0]
-    moments, weights = by_fold.moments, all_rows(job).weights.reshape(-1, 1, 1, 1)
-    even = replace(moments, weight=moments.weight * weights, squares=moments.squares * weights)
-    state = Spreads(even, by_fold.sizes).pooled()
-    variance = state.of(TRUTH)[0]
-    unexplained = state.of(ERROR, centred=False)[0] / variance
-    pivot, offset = state.moments.pivot[0, :, 0, TRUTH], state.moments.offset[0, :, 0, TRUTH]
+    of_folds, summer, truth = job.once(spreads), squared_errors(job), targets(inputs)[0]
+    moments, per_row = of_folds.moments, 1 / of_folds.sizes.reshape(-1, 1, 1, 1)
+    even = replace(moments, weight=moments.weight * per_row, squares=moments.squares * per_row)
+    of_folds = Spreads(even, of_folds.sizes)
 
-    def read(block: slice) -> Array:
-        deviations = truth[block].reshape(-1, truth.width) - pivot - offset
+    def tables(by_fold: bool) -> list[Array]:
+        # A fold whose target is constant has no R² of its own to move.
+        state = of_folds if by_fold and of_folds.of(TRUTH).all() else of_folds.pooled()
+        own, squares = state.moments, state.of(TRUTH)
+        pivot, offset = own.pivot[:, :, 0, TRUTH], own.offset[:, :, 0, TRUTH]
+        return [
+            pivot,
+            offset,
+            squares / own.weight[:, :, 0, 0],
+            state.of(ERROR, centred=False) / squares,
+        ]
+
+    def read(block: slice, folds: Array, *by_fold: Array) -> Array:
+        pivot, offset, variance, unexplained = (table.take(folds, axis=0) for table in by_fold)
+        deviations = truth[block].reshape(pivot.shape) - pivot - offset
         errors = _row_losses(summer, inputs, block)
         return ((unexplained * deviations**2 - errors) / variance).mean(axis=1)
 
+    *_, variance, unexplained = tables(False)
     varied = replace(
-        all_rows(job), noun="rows of a varying target", by_fold=by_fold.sizes * variance.all()
+        all_rows(job), noun="rows of a varying target", by_fold=of_folds.sizes * variance.all()
     )
-    return Influence(float(1 - unexplained.mean()), _weighted(job, inputs, read), [varied])
+    return Influence(float(1 - unexplained.mean()), _weighted(job, inputs, read, tables), [varied])
 
 
 def _class_rows(job: Job, inputs: Inputs) -> list[Rows]:
@@ -138,39 +176,56 @@ def _class_rows(job: Job, inputs: Inputs) -> list[Rows]:
     return [classes.checked(inputs.part, job.name(role)) for role in ("y_true", "y_pred")]
 
 
-def _with_equal_folds(job: Job) -> Counts:
+def _shares_of_folds(job: Job) -> Counts:
     state = job.once(counts)
-    weights = all_rows(job).weights[state.fold]
-    hits, true, predicted = (own * weights for own in (state.hits, state.true, state.predicted))
-    return replace(state, hits=hits, true=true, predicted=predicted).pooled()
+    sizes = job.folds.sizes[state.fold]
+    hits, true, predicted = (own / sizes for own in (state.hits, state.true, state.predicted))
+    return replace(state, hits=hits, true=true, predicted=predicted)
 
 
 def of_accuracy(job: Job, inputs: Inputs) -> Influence:
-    state, (truth, predicted) = _with_equal_folds(job), _class_rows(job, inputs)
-    centre = float(state.hits.sum() / state.true.sum())
-    rows = _weighted(job, inputs, lambda block: (truth[block] == predicted[block]) - centre)
-    return Influence(centre, rows, [], centre / inputs.n, (1 - centre) / inputs.n, discrete=True)
+    state, (truth, predicted) = _shares_of_folds(job), _class_rows(job, inputs)
+    of_folds = state.by_fold(state.hits) / state.by_fold(state.true)
+
+    def read(block: slice, folds: Array, centres: Array) -> Array:
+        return (truth[block] == predicted[block]) - centres.take(folds)
+
+    pooled = float(of_folds.mean())
+    rows = _weighted(
+        job, inputs, read, lambda by_fold: [of_folds if by_fold else np.array([pooled])]
+    )
+    return Influence(pooled, rows, [], pooled / inputs.n, (1 - pooled) / inputs.n, discrete=True)
 
 
 def _slopes(value: Callable[[Counts], Array], state: Counts) -> Array:
-    """The derivatives of a single fold's metric by the hits, rows and predictions of each class."""
-    counted, size = np.array([state.hits, state.true, state.predicted]), len(state.label)
+    """Derivatives by the share of hits, rows and predictions: an array (3, folds, classes)."""
+    shares, k = np.array([state.hits, state.true, state.predicted]), state.k
     # A class that has no rows, or no predictions, must stay so. It may be without hits by chance.
     steps = _STEP * np.array([state.true, state.true, state.predicted])
-    slopes, cells = np.zeros((3, len(state.classes))), np.argwhere(steps)
-    for batch in np.array_split(cells, 1 + len(cells) * size // _MOST_NUDGED):
-        # Each count is nudged up in one copy of the fold, and down in another.
-        (kinds, entries), k = batch.T, 2 * len(batch)
-        nudged = np.repeat(counted[:, None], k, axis=1)
-        nudged[kinds, np.arange(0, k, 2), entries] += steps[kinds, entries]
-        nudged[kinds, np.arange(1, k, 2), entries] -= steps[kinds, entries]
-        cells_of_copies = (np.arange(k).repeat(size), np.tile(state.label, k))
-        values = value(
-            Counts(k, state.classes, state.options, *cells_of_copies, *nudged.reshape(3, -1))
+    slopes, totals = np.zeros((3, k, len(state.classes))), state.by_fold(state.true)
+    cells = np.array(list(itertools.product(range(3), np.unique(state.label))))
+    for batch in np.array_split(
+        cells, min(1 + len(cells) * len(state.label) // _MOST_NUDGED, len(cells))
+    ):
+        # Each (count, class) is nudged up in one copy of the folds, and down in another.
+        (kinds, labels), size = batch.T, len(batch)
+        nudges = np.zeros((3, size, len(state.label)))
+        nudges[kinds, np.arange(size)] = steps[kinds] * (state.label == labels[:, None])
+        nudged = shares[:, None] + np.concatenate([nudges, -nudges], axis=1)
+        folds = (k * np.arange(2 * size)[:, None] + state.fold).ravel()
+        copies = Counts(
+            2 * size * k,
+            state.classes,
+            state.options,
+            folds,
+            np.tile(state.label, 2 * size),
+            *nudged.reshape(3, -1),
         )
-        slopes[kinds, state.label[entries]] = (values[::2] - values[1::2]) / (
-            2 * steps[kinds, entries]
-        )
+        up, down = value(copies).reshape(2, size, k)
+        widths = 2 * np.bincount(
+            folds[: len(folds) // 2], nudges.sum(axis=0).ravel(), size * k
+        ).reshape(size, k)
+        slopes[kinds, :, labels] = np.where(widths > 0, (up - down) / widths * totals, 0)
     return slopes
 
 
@@ -186,7 +241,9 @@ def _basis_rows(basis: Basis, side: str, state: Counts, job: Job, inputs: Inputs
     if basis == "positive class":
         code = state.positive
     else:
-        code = state.label[np.where(is_chosen, getattr(state, side), np.inf).argmin()]
+        code = state.label[
+            np.where(is_chosen & (state.true > 0), getattr(state, side), np.inf).argmin()
+        ]
     name = "the positive class" if code < 0 else f"class {some(state.classes[[code]])}"
     return _rows_among(f"rows {verb} {name}", codes, every_class == code, job, inputs)
 
@@ -195,20 +252,27 @@ def of_counts(
     value: Callable[[Counts], Array], basis: Basis, side: str, job: Job, inputs: Inputs
 ) -> Influence:
     """`side` names the count, "true" or "predicted", that the metric divides by."""
-    state, (truth, predicted) = _with_equal_folds(job), _class_rows(job, inputs)
+    of_folds, (truth, predicted) = _shares_of_folds(job), _class_rows(job, inputs)
+    state = of_folds.pooled()
     if len(state.present) > _MOST_CLASSES:
         raise ValueError(f"Beyond {_MOST_CLASSES} classes, only accuracy has an interval.")
-    by_hit, by_truth, by_prediction = _slopes(value, state)
+    pooled_slopes = _slopes(value, state)
 
-    def read(block: slice) -> Array:
-        true, guess = truth[block], predicted[block]
-        return by_truth.take(true) + by_prediction.take(guess) + by_hit.take(true) * (true == guess)
+    def tables(by_fold: bool) -> list[Array]:
+        is_quick = job.k * len(state.present) ** 2 <= _MOST_SLOPES_BY_FOLD
+        return list(_slopes(value, of_folds) if by_fold and is_quick else pooled_slopes)
 
+    def read(block: slice, folds: Array, by_hit: Array, by_truth: Array, by_guess: Array) -> Array:
+        first = folds.astype(np.intp) * len(state.classes)
+        true, guess = first + truth[block].astype(np.intp), first + predicted[block].astype(np.intp)
+        return by_truth.take(true) + by_guess.take(guess) + by_hit.take(true) * (true == guess)
+
+    by_hit, by_truth, by_prediction = pooled_slopes[:, 0]
     mistakes = by_truth[state.label, None] + by_prediction[state.label]
     np.fill_diagonal(mistakes, 0)
     return Influence(
         float(value(state)[0]),
-        _weighted(job, inputs, read),
+        _weighted(job, inputs, read, tables),
         [_basis_rows(basis, side, state, job, inputs)],
         fall=-mistakes.min() / inputs.n,
         rise=(by_hit + by_truth + by_prediction).max() / inputs.n,
@@ -243,7 +307,7 @@ def of_roc_auc(job: Job, inputs: Inputs) -> Influence:
         return float((beats * high).sum() / len(positives))
 
     values = np.array(run(of_fold, range(k), threaded=n > 50_000 * k))
-    centre, sizes = float(values.mean()), buckets.counts.reshape(2, k)
+    pooled, sizes = float(values.mean()), buckets.counts.reshape(2, k)
     weights = np.concatenate([_equal_folds(own) for own in sizes])
     truth = ranking.classes.checked(inputs.part, "y_true")
     positives = Lazy(n, lambda block: clean(truth[block] == ranking.positive, np.float64))
@@ -253,5 +317,14 @@ def of_roc_auc(job: Job, inputs: Inputs) -> Influence:
     ]
     # A row that the model knows nothing of beats half of the other side.
     reach = 0.5 * weights.reshape(2, k).mean(axis=1).max()
-    rows = Lazy(n, lambda block: (wins[block] - centre) * weights.take(keys[block]))
-    return Influence(centre, rows, events, centre * reach, (1 - centre) * reach, values=values)
+
+    def rows(by_fold: bool) -> Rows:
+        centres = np.tile(values if by_fold else np.full(k, pooled), 2)
+
+        def read(block: slice) -> Array:
+            own = keys[block]
+            return (wins[block] - centres.take(own)) * weights.take(own)
+
+        return Lazy(n, read)
+
+    return Influence(pooled, rows, events, pooled * reach, (1 - pooled) * reach, values=values)

@@ -1,5 +1,6 @@
 """The size and shape of an estimate's error, from the influences of independent rows or groups."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ _LEAST_GROUPS = 20
 _LEAST_EFFECTIVE_GROUPS = 10
 # A rare class lies less evenly than the rows do.
 _LEAST_EFFECTIVE_GROUPS_OF_A_CLASS = 4
+# A fold is large if it has this many events, and this many groups that hold them.
+_LARGE_FOLD = 30
 
 
 class NoIntervalError(Exception):
@@ -27,11 +30,16 @@ class SamplingError:
 
     `freedom` says how well `se` itself is known: it is low where a few rows or groups hold most of
     the variance. `group_size` is the mean number of events in a group that holds any.
+    `most_bias` is how far the size of the folds alone could move their mean. If `se` is the pooled
+    value's, `se_of_mean` is that mean's.
     """
 
     se: float
     skewness: float
     freedom: float
+    n_units: int
+    most_bias: float = np.inf
+    se_of_mean: float = 0
     effective_groups: float = np.inf
     group_size: float = 1
 
@@ -81,26 +89,61 @@ def _of_units(influences: Rows, scale: float) -> SamplingError:
     second, third, fourth = reduce(power_sums, slices(n, most=1 << 16), np.add).tolist()
     # What is left of equal rows after rounding.
     if second * n < 1e-26:
-        return SamplingError(0, 0, 0)
+        return SamplingError(0, 0, 0, n)
     # Satterthwaite's degrees of freedom, from the variance of the sum of squares.
     freedom = 2 / max(fourth / second**2 - 1 / n, 2 / (n - 1))
-    return SamplingError(second**0.5 * scale, third / second**1.5, freedom)
+    return SamplingError(second**0.5 * scale, third / second**1.5, freedom, n)
+
+
+def _unevenness(events: Events) -> float:
+    """The error of the mean over that of the pooled value, as folds differ in their events."""
+    shares = events.by_fold * events.weights
+    pooled_variance = (shares * events.weights).sum() / shares.sum() ** 2
+    return (
+        max(float(np.mean(1 / np.maximum(events.by_fold, 1)) / len(shares) / pooled_variance), 1)
+        ** 0.5
+    )
+
+
+def _of_groups(
+    influences: Rows, scale: float, all_events: list[Events], groups: Codes, shares: list[Array]
+) -> SamplingError:
+    # The estimate is drawn towards a large group, which hides that share of its influence.
+    by_group = count(groups, groups.size, amounts=influences) / (1 - np.max(shares, axis=0))
+    error, n_groups = _of_units(by_group, scale), min(map(_effective_number, shares))
+    totals = [float(events.by_fold.sum()) for events in all_events]
+    rarest = int(np.argmin(totals))
+    return replace(
+        error,
+        freedom=min(error.freedom, n_groups - 1),
+        effective_groups=n_groups,
+        group_size=totals[rarest] / np.count_nonzero(shares[rarest]),
+    )
 
 
 def sampling_error(
-    influences: Rows, scale: float, all_events: list[Events], folds: Rows, groups: Codes | None
+    influences: Callable[[bool], Rows],
+    scale: float,
+    all_events: list[Events],
+    folds: Rows,
+    groups: Codes | None,
 ) -> SamplingError:
     """Sum up the influences, which `scale` brings near 1 so that their powers stay in range."""
-    if groups is None:
-        error, n = _of_units(influences, scale), len(influences)
-        return replace(error, se=error.se * (n / (n - 1)) ** 0.5)
-    shares = [_leverages(events, folds, groups) for events in all_events]
-    # The centre is drawn towards a large group, which hides that share of its influence.
-    by_group = count(groups, groups.size, amounts=influences) / (1 - np.max(shares, axis=0))
-    error, n_groups = _of_units(by_group, scale), min(map(_effective_number, shares))
-    _, size = min(
-        (total := float(events.by_fold.sum()), total / np.count_nonzero(own))
-        for events, own in zip(all_events, shares, strict=True)
+    k, n = len(all_events[0].by_fold), len(folds)
+    shares = [] if groups is None else [_leverages(events, folds, groups) for events in all_events]
+    per_fold = min(
+        [
+            *(own.by_fold.min() for own in all_events),
+            *(_effective_number(own) / k for own in shares),
+        ]
     )
-    freedom = min(error.freedom, n_groups - 1)
-    return replace(error, freedom=freedom, effective_groups=n_groups, group_size=size)
+    is_large = per_fold >= _LARGE_FOLD
+    if groups is None:
+        error = _of_units(influences(is_large), scale)
+        error = replace(error, se=error.se * (n / (n - (k if is_large else 1))) ** 0.5)
+    else:
+        error = _of_groups(influences(is_large), scale, all_events, groups, shares)
+    if is_large:
+        # Bias falls as 1 / a fold's size. For R², the worst, it is a few times this many errors.
+        return replace(error, most_bias=4 * error.se * (k / per_fold) ** 0.5)
+    return replace(error, se_of_mean=error.se * max(map(_unevenness, all_events)))

@@ -135,7 +135,7 @@ def interval(
     >>> y = np.arange(1000) % 2
     >>> interval(np.arange(1000) // 200, y, y ^ (np.arange(1000) % 10 == 0), metric="accuracy")
       metric  estimate      se     low    high  level
-    accuracy    0.9000  0.0095  0.8797  0.9171    95%
+    accuracy    0.9000  0.0095  0.8797  0.9172    95%
     """
     row = _metric(metric, level)
     require_inputs({metric: row}, y_pred, y_score)
