@@ -8,7 +8,8 @@ from sklearn import model_selection as sk
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingRegressor, VotingRegressor
-from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
+from sklearn.linear_model import LassoCV, LogisticRegression, Ridge, SGDRegressor
+from sklearn.metrics import get_scorer
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -169,3 +170,41 @@ def test_weights_that_cannot_reach_the_model_are_refused_with_advice_that_works(
             [("a", Special([("b", Ridge().set_fit_request(sample_weight=True))]))]
         )
         assert_close(fw.out_of_fold(vote, X, Y, sample_weight=WEIGHTS).predictions, expected)
+
+
+def test_training_scores_are_weighted():
+    metrics = {"name": "r2", "scorer": get_scorer("r2")}
+    result = fw.out_of_fold(
+        Ridge(),
+        X,
+        Y,
+        sample_weight=WEIGHTS,
+        metrics=metrics,
+        return_train_score=True,
+        return_estimator=True,
+    )
+    expected = [
+        model.score(X[train], Y[train], WEIGHTS[train])
+        for model, (train, _) in zip(result.estimators, result.folds, strict=True)
+    ]
+    assert_close([*result.train_scores.values()], [expected, expected])
+
+
+def test_params_go_to_fit_as_they_are_given():
+    model, start = SGDRegressor(random_state=0, max_iter=1, tol=None), np.ones(3)
+    params = {"coef_init": start, "sample_weight": np.ones(600)}
+    result = fw.out_of_fold(model, X, Y, sample_weight=WEIGHTS, params=params, cv=2)
+    # Fitting overwrites the start.
+    expected = model.fit(X[300:], Y[300:], coef_init=np.ones(3)).predict(X[:300])
+    assert_close(result.predictions[:300], expected)
+
+
+def test_a_search_within_a_search_cannot_both_get_groups_unrouted():
+    nested = sk.GridSearchCV(search(fw.QuantileKFold(2)), {}, cv=fw.GroupKFold(2))
+    with pytest.raises(ValueError, match="cannot reach the QuantileKFold"):
+        fw.out_of_fold(nested, X, Y, cv=fw.GroupKFold(2), groups=GROUPS)
+
+
+def test_one_constant_group_counts_as_none():
+    splits = list(fw.KFold(3).split(X))
+    assert len(fw.out_of_fold(Ridge(), X, Y, cv=splits, groups=0 * GROUPS).folds) == 3

@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, make_classification, make_regression
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -200,3 +201,12 @@ def test_progress(capsys):
     assert capsys.readouterr().err == ""
     fw.out_of_fold(DummyRegressor(), X, y, progress=True)
     assert "5/5" in capsys.readouterr().err
+
+
+def test_sparse_predictions_come_back_in_row_order():
+    model, labels = OneVsRestClassifier(LogisticRegression()), np.c_[y, X[:, 0] > 0]
+    cv = fw.KFold(3, shuffle=True, random_state=0)
+    ours = fw.out_of_fold(model, X, sparse.csr_matrix(labels), cv=cv).predictions
+    assert np.array_equal(
+        ours.toarray(), model_selection.cross_val_predict(model, X, labels, cv=cv)
+    )

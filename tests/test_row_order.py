@@ -12,6 +12,7 @@ from sklearn import model_selection
 from sklearn.linear_model import LogisticRegression
 
 import foldwise as fw
+from foldwise._blocks.row_order import has_fixed_order
 
 from .helpers import assert_same_splits
 
@@ -51,6 +52,13 @@ UNORDERED = {
     "interleaved": lambda f: dd.concat(
         [(g := f.set_index("row", sorted=True, drop=False))[g["y"] > 0], g[g["y"] == 0]],
         interleave_partitions=True,
+    ),
+    "joined on the index": lambda f: dd.concat(
+        [
+            (g := f.set_index("row", sorted=True, drop=False))[g["y"] > 0][["user"]],
+            g[["row", "y", "same"]],
+        ],
+        axis=1,
     ),
     "random function": lambda f: f.map_partitions(at_random),
 }
@@ -113,6 +121,19 @@ def test_arrays_of_an_ordered_frame_are_scored(files):
     for predicted in (frame["same"].to_dask_array(), wide[:, 0]):
         scores = fw.fold_scores(ROWS % 3, frame["y"].to_dask_array(), predicted, metrics="accuracy")
         assert scores.mean["accuracy"] == 1
+
+
+def test_columns_to_which_the_optimiser_gives_a_shuffle_each(files):
+    frame = files.sort_values("user")
+    same = frame.map_partitions(lambda piece: piece["same"])
+    with pytest.raises(ValueError, match=r"persist\(\)"):
+        fw.fold_scores(frame["row"] % 3, frame["y"], same, metrics="accuracy")
+
+
+def test_rechunking_between_workers_keeps_the_order():
+    array = da.ones((400, 400), chunks=(400, 10)).rechunk((10, 400), method="p2p")
+    assert any("barrier" in str(key) for key in array.dask)
+    assert has_fixed_order(array)
 
 
 def test_predictions_that_vary_in_their_last_bits_are_scored(files):

@@ -76,9 +76,11 @@ def test_results_do_not_depend_on_the_thread_count(monkeypatch):
 
 
 @pytest.mark.parametrize("limit", ["1,1", " 1", "1, 4"])
-def test_openmp_limits_in_any_form(limit, monkeypatch):
+@pytest.mark.parametrize("name", ["OMP_NUM_THREADS", "OMP_THREAD_LIMIT"])
+def test_openmp_limits_in_any_form(name, limit, monkeypatch):
     monkeypatch.setattr(threads, "_CORES", 8)
-    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv(name, limit)
     assert threads.n_threads() == 1
 
 

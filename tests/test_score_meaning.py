@@ -267,3 +267,29 @@ def test_advice_on_what_is_no_fold_column_works():
         fw.fold_scores(fw.RepeatedKFold().assign(X), Y, Y, metrics="f1")
     with pytest.raises(ValueError, match=r"\[folds >= 0\]"):
         fw.fold_scores(IDS - 1, Y, Y, metrics="f1")
+
+
+def test_a_functions_own_keywords_come_before_the_calls():
+    ids, y, predicted = [0, 0, 0, 1, 1], [1, 0, 0, 0, 0], [1, 1, 0, 0, 0]
+    metrics = {"free": sk.recall_score, "bound": partial(sk.recall_score, pos_label=0)}
+    scores = fw.fold_scores(ids, y, predicted, metrics=metrics, pos_label=1, zero_division=1)
+    assert (scores["free"].tolist(), scores["bound"].tolist()) == ([1, 1], [0.5, 1])
+
+
+def test_named_columns_where_a_class_is_rare_or_absent():
+    chances = pd.DataFrame({1: [0.25] * 4, 0: 0.75})
+    assert (
+        fw.fold_scores([0] * 4, [0] * 4, y_score=chances, metrics="brier_score").mean["brier_score"]
+        == 1 / 16
+    )
+    y = np.where(np.arange(5000) == 1, 7, 0)
+    chances = pd.DataFrame({7: (y == 7) * 1.0, 0: (y == 0) * 1.0})
+    assert fw.fold_scores(0 * y, y, y_score=chances, metrics="roc_auc").mean["roc_auc"] == 1
+    with pytest.raises(ValueError, match="2 columns, but there are 1 class"):
+        fw.fold_scores([0, 0], [1, 1], y_score=np.eye(2), metrics="log_loss")
+
+
+def test_one_column_of_decision_values_turns_positive_at_zero():
+    y, values = [0, 1, 1], [-2, 0.2, 3]
+    scores = fw.fold_scores([0] * 3, y, y_score=values, metrics="top_k_accuracy", k=1)
+    assert scores["top_k_accuracy"] == sk.top_k_accuracy_score(y, values, k=1) == 1

@@ -335,3 +335,58 @@ def test_edges():
         fw.interval(ids, y, y, metric="max_error")
     with pytest.raises(ValueError, match="level"):
         fw.interval(ids, y, y, metric="f1", level=95)
+
+
+def test_a_rare_class_that_labels_leaves_out_does_not_count():
+    y, predicted = draw("f1_macro", np.random.default_rng(0), 900, wide=True)
+    y[:3] = 9
+    assert fw.interval(np.arange(900) % 3, y, predicted, metric="f1_macro", labels=[0, 1]).se < 0.03
+
+
+def test_nothing_seen_is_not_nothing_possible():
+    y, ids = (np.arange(2000) < 50).astype(int), np.arange(2000) % 5
+    assert fw.interval(ids, y, 0 * y, metric="recall").high == pytest.approx(-np.log(0.05) / 50)
+    sure = np.abs(y - np.linspace(0, 1e-6, 2000))
+    assert fw.interval(ids, y, y_score=sure, metric="brier_score").high > 2.9 / 2000
+
+
+def test_r2_weighs_small_folds_of_unequal_size_equally():
+    rng, ids = np.random.default_rng(0), np.repeat(np.arange(40), [10, 28] * 20)
+    y = rng.normal(size=len(ids)) * np.where(ids % 2, 1, 3)
+    predicted, weights = y + rng.normal(size=len(ids)), 1 / np.bincount(ids)[ids]
+
+    def score(own):
+        return fw.fold_scores(0 * ids, y, predicted, metrics="r2", sample_weight=own)["r2"][0]
+
+    slopes = [(score(weights * (1 + 1e-6 * own)) - score(weights)) / 1e-6 for own in np.eye(760)]
+    result = fw.interval(ids, y, predicted, metric="r2")
+    assert result.se == pytest.approx(np.linalg.norm(slopes), rel=2e-3)
+
+
+def test_a_groups_leverage_is_its_share_of_the_rare_class():
+    rows = np.arange(3000)
+    y, groups = (rows < 100).astype(int), np.maximum(rows, 29)
+    predicted, ids = y * (rows < 70), np.zeros(3000, int)
+    without = [predicted[(y == 1) & (groups != group)].mean() for group in range(29, 100)]
+    result = fw.interval(ids, y, predicted, metric="recall", groups=groups)
+    assert result.se == pytest.approx(np.linalg.norm(np.array(without) - 0.7), rel=1e-3)
+
+
+def test_few_effective_groups_widen_an_interval():
+    # All groups move the mean equally, and evenly both ways: only their sizes say how few they are.
+    sizes = np.array([70] * 10 + [3] * 100)
+    groups = np.repeat(np.arange(110), sizes)
+    errors = 5 + ((-1.0) ** np.arange(110) / sizes)[groups]
+    result = fw.interval(
+        0 * groups, 0 * errors, errors, metric="mean_absolute_error", groups=groups
+    )
+    t = stats.t.ppf(0.975, 1 / np.square(sizes / 1000).sum() - 1)
+    assert result.estimate - result.low == pytest.approx(t * result.se)
+    assert result.high - result.estimate > 1.2 * t * result.se
+
+
+def test_a_heavy_tail_is_given_more_room_than_its_skewness_asks():
+    errors = np.random.default_rng(0).standard_t(4, 2000)
+    result = fw.interval(np.arange(2000) % 5, 0 * errors, errors, metric="mean_squared_error")
+    shift = 1.96**2 / 2 * stats.skew(errors**2) / 2000**0.5
+    assert result.high - result.estimate > 1.4 * (shift + np.hypot(1.96, shift)) * result.se

@@ -126,12 +126,11 @@ def _tasks(graph: Mapping[Any, Any]) -> Iterator[tuple[str, str, list[str]]]:
         function = task[0] if is_tuple else getattr(type(task), "func", None) and task.func
         if callable(function):
             inputs = get_dependencies(graph, key) if is_tuple else task.dependencies
-            yield (
-                key_split(key),
-                getattr(function, "__module__", "") or "",
-                [*map(key_split, inputs)],
-            )
-            if getattr(function, "__name__", "") == "_execute_subgraph":
+            # Many steps name their tasks after a method, so its class says more.
+            owner, _, method = getattr(function, "__qualname__", "").rpartition(".")
+            name = owner.lower() if method == "operation" else key_split(key)
+            yield name, getattr(function, "__module__", "") or "", [*map(key_split, inputs)]
+            if method == "_execute_subgraph":
                 yield from _tasks(task.args[0])
 
 
@@ -143,7 +142,10 @@ def _tasks_keep_order(graph: Mapping[Any, Any]) -> bool:
         of_frames = module.startswith(("dask.dataframe", "distributed.shuffle"))
         if gathers and of_frames and not name.startswith(_ORDERLY_GATHERS):
             return False
-    by_partition = {name.lower() for name in _KEEP_ORDER_UNLESS_FILES_MERGE}
+    by_partition = {name.lower() for name in _KEEP_ORDER_UNLESS_FILES_MERGE} | {
+        "concat",
+        "concatindexed",
+    }
     return not (names & by_partition and any(name.startswith("read_parquet") for name in names))
 
 
