@@ -87,6 +87,12 @@ def test_inner_folds_get_the_groups(inner, piped):
         assert (fitted[-1] if piped else fitted).best_params_ == {"n_neighbors": 200}
 
 
+def test_inner_folds_get_the_groups_that_the_outer_ones_were_made_from():
+    folds = fw.GroupKFold(3).assign(groups=GROUPS)
+    result = fw.out_of_fold(search(fw.QuantileKFold(3)), X, Y, cv=folds, return_estimator=True)
+    assert {fitted.best_params_["n_neighbors"] for fitted in result.estimators} == {200}
+
+
 @pytest.mark.usefixtures("routing")
 def test_groups_given_to_the_inner_folds_bind_the_outer_ones():
     with pytest.raises(ValueError, match="would ignore groups"):

@@ -142,10 +142,7 @@ def _tasks_keep_order(graph: Mapping[Any, Any]) -> bool:
         of_frames = module.startswith(("dask.dataframe", "distributed.shuffle"))
         if gathers and of_frames and not name.startswith(_ORDERLY_GATHERS):
             return False
-    by_partition = {name.lower() for name in _KEEP_ORDER_UNLESS_FILES_MERGE} | {
-        "concat",
-        "concatindexed",
-    }
+    by_partition = {name.lower() for name in (*_KEEP_ORDER_UNLESS_FILES_MERGE, "ConcatIndexed")}
     return not (names & by_partition and any(name.startswith("read_parquet") for name in names))
 
 

@@ -181,7 +181,7 @@ def out_of_fold(
     )
     folds = folds_from(cv, X, y, groups, stratify=len(classes) == 1)
     _rehearse(plan, folds, y, sample_weight)
-    estimator, params = _routed(estimator, params or {}, sample_weight, groups)
+    estimator, params = _routed(estimator, params or {}, sample_weight, folds._groups)
     X, ids = X.tocsr() if sparse.issparse(X) else X, folds.ids
     tasks = (
         delayed(fit_fold)(name, estimator, X, y, sample_weight, params, ids, fold, plan)

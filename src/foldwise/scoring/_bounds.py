@@ -18,7 +18,7 @@ from ._sampling_error import SamplingError
 
 # An unbounded loss whose mean has this skewness or more has probably not shown its whole tail.
 _TAIL_BEGINS, _TAIL_FACTOR, _MOST_FOR_TAIL = 0.13, 8, 1.2
-# In a small sample, even the squares of normal errors pass that. This is their skewness.
+# Among few rows, even the squares of normal errors pass that. This is their skewness.
 _NORMAL_SQUARES = 8**0.5
 # With fewer groups than this, their skewness cannot be measured, so some is assumed.
 _FEW_GROUPS, _GROUP_SKEWNESS = 70, 3
@@ -62,10 +62,9 @@ class Estimate:
         """The skewness towards one side, 1 or -1, with the allowances for what was not seen."""
         skewness, is_open = side * self.error.skewness, side == self._open_side
         if np.isinf(self.limits).any() and (is_open or not self.is_difference):
-            usual = max(
-                _TAIL_BEGINS,
-                _NORMAL_SQUARES * self.error.n_units**-0.5 * np.isinf(self.error.effective_groups),
-            )
+            usual = _TAIL_BEGINS
+            if np.isinf(self.error.effective_groups):
+                usual = max(usual, _NORMAL_SQUARES / self.error.n_units**0.5)
             skewness += min(_TAIL_FACTOR * max(skewness - usual, 0), _MOST_FOR_TAIL)
         if is_open and (n_groups := self.error.effective_groups) < _FEW_GROUPS:
             skewness = max(skewness, 0) + _GROUP_SKEWNESS * (n_groups**-0.5 - _FEW_GROUPS**-0.5)

@@ -99,10 +99,8 @@ def _unevenness(events: Events) -> float:
     """The error of the mean over that of the pooled value, as folds differ in their events."""
     shares = events.by_fold * events.weights
     pooled_variance = (shares * events.weights).sum() / shares.sum() ** 2
-    return (
-        max(float(np.mean(1 / np.maximum(events.by_fold, 1)) / len(shares) / pooled_variance), 1)
-        ** 0.5
-    )
+    variance_of_mean = np.mean(1 / np.maximum(events.by_fold, 1)) / len(shares)
+    return float(np.sqrt(max(variance_of_mean / pooled_variance, 1)))
 
 
 def _of_groups(
