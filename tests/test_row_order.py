@@ -131,7 +131,7 @@ def test_columns_to_which_the_optimiser_gives_a_shuffle_each(files):
 
 
 def test_rechunking_between_workers_keeps_the_order():
-    array = da.ones((400, 400), chunks=(400, 10)).rechunk((10, 400), method="p2p")
+    array = da.ones((40_000, 40_000), chunks=(-1, 4000)).rechunk((4000, -1), method="p2p")
     assert any("barrier" in str(key) for key in array.dask)
     assert has_fixed_order(array)
 

@@ -390,3 +390,11 @@ def test_a_heavy_tail_is_given_more_room_than_its_skewness_asks():
     result = fw.interval(np.arange(2000) % 5, 0 * errors, errors, metric="mean_squared_error")
     shift = 1.96**2 / 2 * stats.skew(errors**2) / 2000**0.5
     assert result.high - result.estimate > 1.4 * (shift + np.hypot(1.96, shift)) * result.se
+
+
+def test_a_fold_with_few_positives_makes_the_mean_less_sure():
+    ids, y = np.repeat([0, 1], [400, 400]), (np.arange(800) < 404).astype(int)
+    result = fw.interval(ids, y, y * (np.arange(800) % 2), metric="recall")
+    by_formula = np.sqrt(0.25 / 400 + 0.25 / 4) / 2
+    assert result.se == pytest.approx(by_formula, rel=0.01)
+    assert result.high - result.low > 3.9 * by_formula
