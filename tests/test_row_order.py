@@ -68,8 +68,8 @@ ORDERED = {
     "dropna, query and loc": lambda f: (g := f.dropna().query("row > 3")).loc[g["row"] < 800],
     "new columns": lambda f: f.assign(a=f["y"].cumsum(), b=np.exp(f["y"]), c=f["y"].shift()),
     "look-up": lambda f: f.merge(USERS, on="user", how="left"),
-    "mapped means": lambda f: f.assign(
-        m=f["user"].map(f.groupby("user")["y"].mean(), meta=("m", float))
+    "group means": lambda f: f.merge(
+        f.groupby("user")[["unused 0"]].mean().reset_index(), on="user", how="left"
     ),
     "function": lambda f: f.map_partitions(lambda piece: piece[::-1]),
     "concat": lambda f: dd.concat([f[f["row"] < 300], f[f["row"] >= 300]]),
