@@ -318,6 +318,8 @@ def test_a_fold_without_a_value_gives_nan():
     y = (np.arange(1000) < 100).astype(int)
     with pytest.warns(UndefinedMetricWarning, match="undefined in some fold"):
         assert np.isnan(fw.interval(np.arange(1000) // 200, y, y, metric="recall").low)
+    with pytest.warns(UndefinedMetricWarning, match="some fold has no rows of class 1"):
+        assert np.isnan(fw.interval(np.arange(1000) // 200, y, y, metric="balanced_accuracy").low)
 
 
 def test_edges():

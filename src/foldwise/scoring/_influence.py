@@ -48,6 +48,7 @@ class Events:
     by_fold: Array
     weights: Array
     marks: Rows | None = None
+    in_each_fold: bool = False
 
 
 @dataclass
@@ -245,7 +246,9 @@ def _basis_rows(basis: Basis, side: str, state: Counts, job: Job, inputs: Inputs
             np.where(is_chosen & (state.true > 0), getattr(state, side), np.inf).argmin()
         ]
     name = "the positive class" if code < 0 else f"class {some(state.classes[[code]])}"
-    return _rows_among(f"rows {verb} {name}", codes, every_class == code, job, inputs)
+    events = _rows_among(f"rows {verb} {name}", codes, every_class == code, job, inputs)
+    # A fold that lacks the class averages over the others, which is another metric.
+    return replace(events, in_each_fold=basis == "rarest class")
 
 
 def of_counts(

@@ -50,6 +50,8 @@ def require_events(all_events: list[Events]) -> None:
             raise NoIntervalError(
                 f"there are only {total} {events.noun}, and it needs {_LEAST_EVENTS}. Use more data"
             )
+        if events.in_each_fold and not events.by_fold.all():
+            raise NoIntervalError(f"some fold has no {events.noun}. Use stratified or fewer folds")
 
 
 def _effective_number(shares: Array) -> float:
