@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import joblib
-import numpy as np
 
 from tests import simulation
 
@@ -63,16 +62,10 @@ def _run(simulate, layouts, subjects):
 
 
 def _summary(name, cells):
-    coverages = np.array([cell.record.coverage for cell in cells if _is_ranked(cell)])
-    misses = sum(cell.record.coverage < cell.target for cell in cells if _is_ranked(cell))
-    figures = np.percentile(coverages, [0, 5, 50, 95])
-    return [
-        name,
-        len(cells),
-        len(cells) - len(coverages),
-        *(f"{own:.1%}" for own in figures),
-        misses,
-    ]
+    ranked = list(filter(_is_ranked, cells))
+    worst = min(cell.record.coverage for cell in ranked)
+    misses = sum(cell.record.coverage < cell.target for cell in ranked)
+    return [name, len(cells), len(cells) - len(ranked), f"{worst:.1%}", misses]
 
 
 def _worst(cells, count):
@@ -95,17 +88,8 @@ def report():
             simulation.simulate, GROUPED_LAYOUTS, simulation.BEYOND_REACH
         ),
     }
-    header = [
-        "Cells",
-        "Number",
-        "Mostly nan",
-        "Worst",
-        "5th percentile",
-        "Median",
-        "95th percentile",
-        "Below target",
-    ]
-    worst = [row for cells in kinds.values() for row in _worst(cells, 3)]
+    header = ["Cells", "Number", "Mostly nan", "Worst", "Below target"]
+    worst = [row for cells in kinds.values() for row in _worst(cells, 2)]
     return "\n\n".join(
         [
             table(header, [_summary(name, cells) for name, cells in kinds.items()]),
