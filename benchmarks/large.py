@@ -2,6 +2,7 @@
 
 import _thread
 import os
+import signal
 import tempfile
 import threading
 import time
@@ -116,6 +117,8 @@ def _delay(call, after):
 
 
 def interrupts():
+    # A shell's background job ignores Ctrl-C, and would loop here for ever.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     n = _rows(1e9)
     y, scores = (np.tile(_chunk(which, n // 100, 0), 100) for which in ("labels", "scores"))
     folds = fw.KFold(10, **PARALLEL).assign(y)
