@@ -1,11 +1,9 @@
 """How often intervals hold the truth, over the whole grid of simulations."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import joblib
-
-from tests import simulation
 
 from .report import table
 from .workloads.base import SCALE
@@ -28,7 +26,7 @@ class Cell(NamedTuple):
     subject: str
     metric: str
     question: str
-    record: simulation.Record
+    record: Any
 
     @property
     def target(self):
@@ -77,6 +75,9 @@ def _worst(cells, count):
 
 
 def report():
+    # asv imports every module here, without the repository on its path.
+    from tests import simulation
+
     drawn = _run(simulation.simulate, simulation.LAYOUTS, simulation.POPULATIONS)
     fitted = _run(simulation.simulate_fits, FITTED_LAYOUTS, simulation.FITTED)
     usual = [cell for cell in drawn if cell.target == TARGET]
