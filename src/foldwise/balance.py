@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from . import plots
+from ._algorithms.balancing import fold_counts
 from ._algorithms.crosstab import Crosstab
-from ._algorithms.placing import fold_counts
-from ._algorithms.quantiles import sample, select
+from ._algorithms.quantiles import sample_values, select_order_statistics
 from ._blocks import Part, Table, run
 from ._columns import Numbers, Tally, codes_in, count_block, tally, unwrap
 from ._columns.containers import column_names, n_columns
@@ -109,7 +109,7 @@ class Balance(Tabular):
         # A sample spares a continuous target from being encoded.
         whole = (
             None
-            if _is_continuous(np.unique(sample(table.only("y"), floats, 2048)))
+            if _is_continuous(np.unique(sample_values(table.only("y"), floats, 2048)))
             else tally(table, "y")
         )
         if whole is None or _is_continuous(whole.values):
@@ -203,7 +203,7 @@ def _quantiles(table: Table, k: int, sizes: Array) -> Array:
         return np.concatenate([np.floor(at), np.ceil(at)])
 
     table.map(lambda part: Numbers(part.columns["y"], "y").require_finite())
-    below, above = np.hsplit(select(table, read, k, neighbours).by_fold(), 2)
+    below, above = np.hsplit(select_order_statistics(table, read, k, neighbours).by_fold(), 2)
     return below + (above - below) * (np.outer(sizes - 1, QUANTILES) % 1)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from sklearn.model_selection import BaseCrossValidator
 
 from ._algorithms.crosstab import Crosstab
-from ._algorithms.cutting import cut
+from ._algorithms.indices import split_indices
 from ._blocks import (
     Lazy,
     Part,
@@ -236,7 +236,7 @@ class Folds(BaseCrossValidator):
         return self._ids
 
     def _cut(self, rows: Rows, fold: int) -> Split:
-        train, test = cut(rows, fold, self.index_dtype)
+        train, test = split_indices(rows, fold, self.index_dtype)
         if not len(test) or not len(train):
             problem = "holds every row, which leaves none to train on" if len(test) else "is empty"
             raise ValueError(f"Fold {fold} of {len(self)} {problem}. Use more rows or other folds.")

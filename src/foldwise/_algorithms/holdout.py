@@ -9,10 +9,10 @@ import numpy as np
 from .._blocks import clean
 from .._columns import Codes
 from .._typing import Array
+from .balancing import balance_units, fold_counts, no_classes, spread_rare_classes
 from .buckets import Buckets, concatenate
 from .crosstab import Crosstab
-from .cutting import cut
-from .placing import fold_counts, no_classes, place, spread_rare_classes
+from .indices import split_indices
 from .shuffling import permutation, row_dtype, row_numbers, shuffle
 
 
@@ -96,10 +96,10 @@ def grouped_parts(
         table = Crosstab.of(groups, classes, (groups.size, classes.size)).to_sparse()
     with_unused = [*sizes, n - sum(sizes)] if sum(sizes) < n and groups.size > len(sizes) else sizes
     shares = np.array(with_unused) / sum(with_unused)
-    by_group = place(table, groups.counts, shares, rng)
+    by_group = balance_units(table, groups.counts, shares, rng)
     by_group = spread_rare_classes(table, groups.counts, shares, by_group, len(sizes))
     ids = clean(groups.translate(by_group))
-    parts = [cut(ids, part, row_dtype(n), rest=False)[1] for part in range(len(sizes))]
+    parts = [split_indices(ids, part, row_dtype(n), rest=False)[1] for part in range(len(sizes))]
     for rows in parts:
         shuffle(rows, rng)
     return Draw(parts, fold_counts(table, by_group, len(shares))[: len(sizes)])

@@ -16,7 +16,7 @@ from .._kernels import counting
 from .._kernels import rows as row_kernels
 from .._typing import Array, Rows
 from .buckets import Buckets
-from .locating import Locator
+from .search import SlotFinder
 
 # A partition's folds (None for a single one), values and weights.
 Reader: TypeAlias = Callable[[Part], tuple[Rows | None, Rows, Rows | None]]
@@ -69,24 +69,24 @@ def _of_ranks(pieces: list[Array], ranks: Array) -> Array:
     return np.sort(np.concatenate(pieces))[ranks]
 
 
-def _cells(folds: Array | None, k: int, values: Array, locator: Locator) -> Array:
-    slots = locator.slots(values)
+def _cells(folds: Array | None, k: int, values: Array, finder: SlotFinder) -> Array:
+    slots = finder.slots(values)
     if folds is None:
         return slots
-    out = np.empty(len(slots), code_dtype(k * locator.n_slots))
-    counting.pair_up(folds, slots, locator.n_slots, out)
+    out = np.empty(len(slots), code_dtype(k * finder.n_slots))
+    counting.pair_up(folds, slots, finder.n_slots, out)
     return clean(out)
 
 
-def _histogram(table: Table, read: Reader, k: int, locator: Locator) -> Array:
+def _histogram(table: Table, read: Reader, k: int, finder: SlotFinder) -> Array:
     """The weight of each fold in each slot."""
-    span = k * locator.n_slots
+    span = k * finder.n_slots
 
     def of_part(part: Part) -> Array:
         folds, values, weights = read(part)
 
         def of_block(block: slice) -> Array:
-            cells = _cells(None if folds is None else folds[block], k, values[block], locator)
+            cells = _cells(None if folds is None else folds[block], k, values[block], finder)
             return count_block(cells, span, amounts=None if weights is None else weights[block])
 
         return reduce(of_block, slices(part.n, span // 8), np.add)
@@ -94,7 +94,7 @@ def _histogram(table: Table, read: Reader, k: int, locator: Locator) -> Array:
     return table.reduce(of_part, np.add).reshape(k, -1)
 
 
-def sample(table: Table, read: Callable[[Part], Rows], size: int) -> Array:
+def sample_values(table: Table, read: Callable[[Part], Rows], size: int) -> Array:
     """About `size` values, from runs of rows spread over the table."""
     n = table.n
 
@@ -111,10 +111,10 @@ def sample(table: Table, read: Callable[[Part], Rows], size: int) -> Array:
     return np.concatenate(table.map(of_part))
 
 
-def _collect(table: Table, read: Reader, locator: Locator, wanted: Array) -> list[Array] | Array:
+def _collect(table: Table, read: Reader, finder: SlotFinder, wanted: Array) -> list[Array] | Array:
     """The cells, values and weights of the rows in wanted cells; or, if too many, some values."""
     k, flags, gaps = len(wanted), wanted.ravel(), np.flatnonzero(wanted.any(axis=0)) // 2
-    ends = np.concatenate([[-np.inf], locator.anchors, [np.inf]])
+    ends = np.concatenate([[-np.inf], finder.anchors, [np.inf]])
     low, high = (ends[gaps[0]], ends[gaps[-1] + 1]) if len(gaps) else (np.inf, -np.inf)
     # Where all the wanted gaps lie close together, two comparisons rule out most rows.
     is_narrow = not len(gaps) or 4 * (gaps[-1] - gaps[0]) < len(ends)
@@ -135,7 +135,7 @@ def _collect(table: Table, read: Reader, locator: Locator, wanted: Array) -> lis
             own = values[block]
             near = np.flatnonzero((own >= low) & (own <= high)) if is_narrow else slice(None)
             cells = _cells(
-                None if folds is None else clean(folds[block][near]), k, own[near], locator
+                None if folds is None else clean(folds[block][near]), k, own[near], finder
             )
             keep = np.empty(len(cells), np.bool_)
             counting.look_up(cells, 0, flags, keep)
@@ -160,7 +160,7 @@ def _slots_hit(histogram: Array, positions: Positions) -> Array:
     return hit
 
 
-def select(
+def select_order_statistics(
     table: Table, read: Reader, k: int, positions: Positions, *, copy: bool = False
 ) -> Selection:
     """Find order statistics of finite values. With `copy`, a copy of the input is acceptable."""
@@ -172,24 +172,24 @@ def select(
             columns = [(c, np.float64) for c in (values, weights) if c is not None]
             return Selection(Buckets(keys, k, columns), positions)
     n_anchors = min(max(_MOST_CELLS // k // 2, 1024), 1 << 14, table.n // 16 + 1)
-    locator = Locator(sample(table, lambda part: read(part)[1], n_anchors))
+    finder = SlotFinder(sample_values(table, lambda part: read(part)[1], n_anchors))
     while True:
-        histogram = _histogram(table, read, k, locator)
+        histogram = _histogram(table, read, k, finder)
         hit = _slots_hit(histogram, positions)
-        wanted = hit & (np.arange(locator.n_slots) % 2 == 0)
-        found = _collect(table, read, locator, wanted)
+        wanted = hit & (np.arange(finder.n_slots) % 2 == 0)
+        found = _collect(table, read, finder, wanted)
         if isinstance(found, list):
             break
         # Every anchor that bounds or settles a position stays, or the next round would lose it.
         slots = hit.max(axis=0)
-        ends = locator.anchors[slots[:-1:2] | slots[1::2] | slots[2::2]]
+        ends = finder.anchors[slots[:-1:2] | slots[1::2] | slots[2::2]]
         step = max(1, len(found) // max(n_anchors, 8 * len(ends)))
-        locator = Locator(np.append(ends, np.sort(found)[::step]))
+        finder = SlotFinder(np.append(ends, np.sort(found)[::step]))
     cells, kept_values, kept_weights = found
     others = np.flatnonzero(~wanted & (histogram > 0))
     # No position lies in these gaps, so the anchor beside one can stand for all its rows.
-    stand_ins = locator.anchors[np.minimum(others % locator.n_slots // 2, len(locator.anchors) - 1)]
-    keys = clean(np.append(cells.astype(np.int64), others) // locator.n_slots)
+    stand_ins = finder.anchors[np.minimum(others % finder.n_slots // 2, len(finder.anchors) - 1)]
+    keys = clean(np.append(cells.astype(np.int64), others) // finder.n_slots)
     columns = [
         (clean(np.append(kept_values, stand_ins)), np.float64),
         (clean(np.append(kept_weights, histogram.ravel()[others]), np.float64), np.float64),

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from .._algorithms.cutting import cut, cut_values
+from .._algorithms.indices import split_indices, split_values
 from .._columns import length
 from .._columns.codes import unsigned
 from .._columns.containers import on_host
@@ -152,11 +152,11 @@ def _fit(
     plan: Plan,
 ) -> Fitted:
     rows, model = unsigned(np.asarray(ids)), clone(estimator)
-    indices = functools.cache(lambda: cut(rows, fold))
+    indices = functools.cache(lambda: split_indices(rows, fold))
 
     def sides(data: Any) -> Sequence[Any]:
         if is_plain_array(data):
-            return cut_values(rows, fold, np.asarray(data))
+            return split_values(rows, fold, np.asarray(data))
         return (None, None) if data is None else take_each(data, indices())
 
     (X_train, X_test), (y_train, y_test) = sides(X), sides(y)

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._algorithms.buckets import Buckets
-from .._algorithms.locating import Locator
+from .._algorithms.search import SlotFinder
 from .._algorithms.shuffling import row_dtype, row_numbers
 from .._blocks import Lazy, clean, run
 from .._columns import count
@@ -300,9 +300,9 @@ def of_roc_auc(job: Job, inputs: Inputs) -> Influence:
         negatives, positives = buckets.gather(fold), buckets.gather(k + fold)
         if not len(negatives) or not len(positives):
             return np.nan
-        locator = Locator(positives)
-        slots = [locator.slots(negatives), locator.slots(positives)]
-        low, high = (count(own, locator.n_slots) for own in slots)
+        finder = SlotFinder(positives)
+        slots = [finder.slots(negatives), finder.slots(positives)]
+        low, high = (count(own, finder.n_slots) for own in slots)
         beaten_by = 1 - (high.cumsum() - high / 2) / len(positives)
         beats = (low.cumsum() - low / 2) / len(negatives)
         for key, own, shares in zip((fold, k + fold), slots, (beaten_by, beats), strict=True):

@@ -36,8 +36,12 @@ def _class_order(names: list[Any], classes: list[Any]) -> list[int] | None:
     for change in (str, str.casefold):
         texts = [change(str(name) if isinstance(name, str) else _spelling(name)) for name in names]
         wanted = [change(_spelling(label)) for label in classes]
-        for start, cut in itertools.product(_shared(texts), _shared([t[::-1] for t in texts])):
-            places = {change(_spelling(t[start : len(t) - cut])): i for i, t in enumerate(texts)}
+        for start, split_indices in itertools.product(
+            _shared(texts), _shared([t[::-1] for t in texts])
+        ):
+            places = {
+                change(_spelling(t[start : len(t) - split_indices])): i for i, t in enumerate(texts)
+            }
             if len(places) == len(names) and places.keys() == set(wanted):
                 return [places[label] for label in wanted]
     return None

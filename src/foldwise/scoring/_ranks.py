@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from .._algorithms.buckets import Buckets
-from .._algorithms.locating import Locator
-from .._algorithms.quantiles import sample
+from .._algorithms.quantiles import sample_values
+from .._algorithms.search import SlotFinder
 from .._blocks import Lazy, Part, clean, materialise, run
 from .._columns import changed, code_dtype, count
 from .._kernels import counting, metrics
@@ -42,7 +42,7 @@ class Ranking:
     positive: int
     column: int
     k: int
-    edges: Locator | None = None
+    edges: SlotFinder | None = None
 
     @property
     def n_keys(self) -> int:
@@ -85,14 +85,14 @@ class Ranks:
         return self.pool() if self.pool else self
 
 
-def slot_weights(locator: Locator, rows: Buckets, keys: Any, weighted: bool) -> Array:
+def slot_weights(finder: SlotFinder, rows: Buckets, keys: Any, weighted: bool) -> Array:
     """The weight that the rows with these keys have in each slot."""
     pieces = rows.pieces(keys)
     is_small = not weighted and sum(map(len, pieces)) < 1 << 32
-    sums = np.zeros(locator.n_slots, np.uint32 if is_small else np.float64)
+    sums = np.zeros(finder.n_slots, np.uint32 if is_small else np.float64)
     weights = rows.pieces(keys, 1) if weighted else [None] * len(pieces)
     for scores, amounts in zip(pieces, weights, strict=True):
-        counting.add_by_key(locator.slots(scores), 0, amounts, 0, sums)
+        counting.add_by_key(finder.slots(scores), 0, amounts, 0, sums)
     return sums
 
 
@@ -117,11 +117,11 @@ def _sweep_ranges(rows: Buckets | None, masses: Array, ties: bool, pooled: bool)
         if rows is not None and score_range % 2 == 0:
             first = 2 * k * score_range + fold
             low, high = (slice(key, key + (k if pooled else 1)) for key in (first, first + k))
-            locator, weighted = Locator(rows.gather(high)), len(rows.columns) > 1
+            finder, weighted = SlotFinder(rows.gather(high)), len(rows.columns) > 1
             positives = (
-                slot_weights(locator, rows, high, True)[1::2].copy() if weighted else locator.counts
+                slot_weights(finder, rows, high, True)[1::2].copy() if weighted else finder.counts
             )
-            negatives = slot_weights(locator, rows, low, weighted)
+            negatives = slot_weights(finder, rows, low, weighted)
         return metrics.sweep(positives, negatives, above[score_range, :, fold].copy(), scales[fold])
 
     busy = held.sum(axis=1) > 0
@@ -135,9 +135,9 @@ def _sweep_ranges(rows: Buckets | None, masses: Array, ties: bool, pooled: bool)
 
 
 def _with_edges(job: Job, ranking: Ranking, n_ranges: int) -> Ranking:
-    scores = np.sort(sample(job.table, job.bind(ranking.scores), 256 * n_ranges))
+    scores = np.sort(sample_values(job.table, job.bind(ranking.scores), 256 * n_ranges))
     scores = scores[np.isfinite(scores)]
-    edges = Locator(
+    edges = SlotFinder(
         scores[len(scores) * np.arange(1, n_ranges) // n_ranges] if len(scores) else scores
     )
     return Ranking(ranking.classes, ranking.positive, ranking.column, ranking.k, edges)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._algorithms.quantiles import Selection, select
+from .._algorithms.quantiles import Selection, select_order_statistics
 from .._blocks import Lazy, clean, is_mapped
 from .._columns import Numbers, refuse_rows
 from .._columns.codes import lane_bits
@@ -120,7 +120,7 @@ def absolute_error_ranks(job: Job) -> Medians:
                 inputs.weights,
             )
 
-        return select(
+        return select_order_statistics(
             job.table,
             job.bind(read),
             job.k,

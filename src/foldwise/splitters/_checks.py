@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._algorithms.placing import SIZE_SLACK
+from .._algorithms.balancing import SIZE_SLACK
 from .._blocks import Table
 from .._columns import Codes, Tally, encode, require_whole, tally
 from .._messages import counted, some, warn

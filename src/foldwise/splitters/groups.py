@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from sklearn import model_selection
 
-from .._algorithms import placing
+from .._algorithms import balancing
 from .._algorithms.crosstab import Crosstab
 from .._algorithms.dealing import deal_shuffled_rows
-from .._algorithms.greedy import largest_into_lightest, stratify_groups
+from .._algorithms.group_order import largest_into_lightest, stratify_groups
 from .._blocks import Table
 from .._columns import Tally, code_dtype, codes_in, tally
 from .._typing import Array
@@ -102,8 +102,8 @@ class StratifiedGroupKFold(Partitioner, model_selection.StratifiedGroupKFold):
         counts = _class_counts(table, groups, classes)
         folds = stratify_groups(counts, k, self._rng())
         if not np.bincount(folds, minlength=k).all():
-            folds = placing.resume(counts, folds, k, improve=False)
-        warn_of_absent_classes(classes, placing.fold_counts(counts, folds, k), least=k)
+            folds = balancing.repair_folds(counts, folds, k, improve=False)
+        warn_of_absent_classes(classes, balancing.fold_counts(counts, folds, k), least=k)
         return write_by_group(table, groups, folds, out)
 
 
@@ -135,11 +135,11 @@ class BalancedGroupKFold(OwnKFold):
         groups = _group_tally(table, k)
         classes = class_tally(table) if "y" in table.columns else None
         counts = (
-            placing.no_classes(groups.size)
+            balancing.no_classes(groups.size)
             if classes is None
             else _class_counts(table, groups, classes)
         )
-        folds = placing.balance_groups(counts, groups.counts, k, self._rng())
+        folds = balancing.balance_groups(counts, groups.counts, k, self._rng())
         if classes is not None:
-            warn_of_absent_classes(classes, placing.fold_counts(counts, folds, k))
+            warn_of_absent_classes(classes, balancing.fold_counts(counts, folds, k))
         return write_by_group(table, groups, folds, out)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
-from .._algorithms.cutting import TEST, cut, cut_by_code
+from .._algorithms.indices import TEST, indices_by_code, split_indices
 from .._blocks import Table, clean
 from .._columns import code_dtype, encode, open_table, refuse_rows, tally, unwrap
 from .._columns.tables import fractions_in
@@ -72,7 +72,7 @@ class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
         for chosen in itertools.combinations(range(groups.size), self.n_groups):
             sides = np.zeros(groups.size, np.uint8)
             sides[list(chosen)] = TEST
-            yield cut_by_code(groups, sides)
+            yield indices_by_code(groups, sides)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of combinations of `groups`."""
@@ -111,7 +111,7 @@ class PredefinedSplit(Partitioner, model_selection.PredefinedSplit):
             # Each split reads the column twice, so a long one is worth narrowing first.
             codes = encode(ids, "test_fold").compact()
             ids, folds = codes[0 : len(ids)], np.searchsorted(codes.values, folds)
-        return (cut(ids, fold) for fold in folds.tolist())
+        return (split_indices(ids, fold) for fold in folds.tolist())
 
     def _assign(self, table: Table, out: Array | None) -> Folds:
         remedy = "A fold column tests every row. Use split() to keep rows for training alone."

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._algorithms.placing import fold_counts, place, spread_rare_classes
+from .._algorithms.balancing import balance_units, fold_counts, spread_rare_classes
 from .._blocks import Table
 from .._columns.indicators import indicator_matrix
 from .._typing import Array
@@ -48,7 +48,7 @@ class MultilabelStratifiedKFold(OwnKFold):
             counts, sizes = members.tocsr() @ labels, groups.counts
             counts.sort_indices()
         folds = spread_rare_classes(
-            counts, sizes, shares, place(counts, sizes, shares, self._rng())
+            counts, sizes, shares, balance_units(counts, sizes, shares, self._rng())
         )
         if groups is not None:
             warn_of_absent_classes(None, fold_counts(counts, folds, k), least=k)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from .._algorithms.balancing import balance_units
 from .._algorithms.crosstab import Crosstab
 from .._algorithms.dealing import Deal
-from .._algorithms.locating import Locator
-from .._algorithms.placing import place
-from .._algorithms.quantiles import select
+from .._algorithms.quantiles import select_order_statistics
+from .._algorithms.search import SlotFinder
 from .._algorithms.shuffling import draw_key
 from .._blocks import Table, clean, materialise
 from .._columns import Codes, Numbers, code_dtype
@@ -36,13 +36,13 @@ def _edge_ranks(n: int, k: int) -> Array:
 
 def _bins(table: Table, y: Numbers, ranks: Array, least_tie: int) -> Codes:
     """Bins between the values of these ranks. One tied `least_tie` times is a bin of its own."""
-    edges = select(
+    edges = select_order_statistics(
         table, lambda _: (None, y, None), 1, lambda _: ranks, copy=table.n <= _MOST_SORTED
     ).pick()
-    locator = Locator(edges)
-    slots: Rows = locator.rows(y)
+    finder = SlotFinder(edges)
+    slots: Rows = finder.rows(y)
     codes = encode_integers(
-        slots if y.mapped else clean(materialise(slots, code_dtype(locator.n_slots)))
+        slots if y.mapped else clean(materialise(slots, code_dtype(finder.n_slots)))
     )
     slot = codes.values.astype(np.int64)
     joined = np.where((slot % 2 == 1) & (codes.counts < least_tie), slot + 1, slot)
@@ -83,7 +83,9 @@ class QuantileKFold(OwnKFold):
             n_bins = min(20, max(2, n // k))
             bins = _bins(table, y, n * np.arange(1, n_bins) // n_bins, max(n // 40, 2))
             counts = Crosstab.of(groups, bins, (groups.size, bins.size)).to_sparse()
-            return groups.translate(place(counts, groups.counts, np.full(k, 1 / k), rng), out)
+            return groups.translate(
+                balance_units(counts, groups.counts, np.full(k, 1 / k), rng), out
+            )
         if n <= _MOST_SORTED:
             bins = _bins(table, y, np.arange(0, n, k), 2)
         else:

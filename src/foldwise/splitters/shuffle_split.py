@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn import model_selection
 
-from .._algorithms.cutting import TEST, TRAIN, UNUSED, cut_by_code
 from .._algorithms.holdout import random_parts, stratified_parts
+from .._algorithms.indices import TEST, TRAIN, UNUSED, indices_by_code
 from .._algorithms.shuffling import random_state
 from .._blocks import Table, materialise
 from .._columns import encode
@@ -106,4 +106,4 @@ class GroupShuffleSplit(_HoldOuts, model_selection.GroupShuffleSplit):
             train, test = random_parts(groups.size, sizes, rng)
             sides = np.full(groups.size, UNUSED, np.uint8)
             sides[train], sides[test] = TRAIN, TEST
-            yield cut_by_code(groups, sides)
+            yield indices_by_code(groups, sides)

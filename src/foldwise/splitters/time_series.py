@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.model_selection import KFold
 
-from .._algorithms.cutting import TEST, TRAIN, UNUSED, cut_by_code
+from .._algorithms.indices import TEST, TRAIN, UNUSED, indices_by_code
 from .._blocks import Table
 from .._columns.time_units import seconds
 from .._columns.times import Timeline, timeline
@@ -160,4 +160,4 @@ class GroupTimeSeriesSplit(Splitter, GroupsConsumer):
         for train, test in self._windows(times):
             sides = np.full(codes.size, UNUSED, np.uint8)
             sides[train], sides[test] = TRAIN, TEST
-            yield cut_by_code(codes, sides)
+            yield indices_by_code(codes, sides)

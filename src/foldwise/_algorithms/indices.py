@@ -40,7 +40,7 @@ def _share_out(
     return others, equal
 
 
-def cut(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bool = True) -> Split:
+def split_indices(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bool = True) -> Split:
     """The rows whose id is not `value` (none, without `rest`), and those whose id is."""
     if (n := len(ids)) <= _FEW_ROWS:
         own = ids[0:n]
@@ -57,8 +57,8 @@ def cut(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bool = True)
     )
 
 
-def cut_values(ids: Rows, value: int, values: Array) -> Split:
-    """What indexing a plain array with the result of `cut` gives, without the index arrays."""
+def split_values(ids: Rows, value: int, values: Array) -> Split:
+    """What indexing a plain array with the result of `split_indices` gives, without the index arrays."""
 
     def allocate(*sizes: int) -> Split:
         others, equal = (np.empty((size, *values.shape[1:]), values.dtype) for size in sizes)
@@ -68,15 +68,15 @@ def cut_values(ids: Rows, value: int, values: Array) -> Split:
         if not all(map(len, sides)):
             max(sides, key=len)[...] = values[block]
             return
-        for own, side in zip(cut(ids[block], value, np.int32), sides, strict=True):
+        for own, side in zip(split_indices(ids[block], value, np.int32), sides, strict=True):
             gather(values[block], own, side)
 
     return _share_out(ids, value, blocks_of(values, len(ids)), allocate, write)
 
 
-def cut_by_code(codes: Codes, sides: Array) -> Split:
+def indices_by_code(codes: Codes, sides: Array) -> Split:
     """Training and test rows, where each code is `TRAIN`, `TEST` or `UNUSED`."""
     ids = clean(codes.translate(sides))
     if sides.max() < UNUSED:
-        return cut(ids, TEST)
-    return cut(ids, TRAIN, rest=False)[1], cut(ids, TEST, rest=False)[1]
+        return split_indices(ids, TEST)
+    return split_indices(ids, TRAIN, rest=False)[1], split_indices(ids, TEST, rest=False)[1]

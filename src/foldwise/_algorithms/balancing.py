@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from .._columns import code_dtype
-from .._kernels import placing
+from .._kernels import balancing
 from .._typing import Array
 from .covering import Cover, cover
-from .greedy import stratify_groups
+from .group_order import stratify_groups
 from .shuffling import draw_key
 
 _STEPS = 1 << 22
@@ -45,11 +45,11 @@ class _Solver:
             np.empty(n),
         )
         scales = 1 / np.maximum(self.totals, 1)
-        placing.reorder(matrix, scales, np.arange(n), self.units)
+        balancing.reorder(matrix, scales, np.arange(n), self.units)
         # Not rng.uniform, whose rounding depends on how NumPy was compiled.
         weights = self.units[3] * (1 if rng is None else 0.25 + 0.75 * rng.random_sample(n))
         self.order = _descending(weights)
-        placing.reorder(matrix, scales, self.order, self.units)
+        balancing.reorder(matrix, scales, self.order, self.units)
         self.excess = np.full((len(scales), len(shares)), -1.0)
         self.part_of, self.members = np.zeros(n, np.uint32), np.zeros(len(shares), np.int64)
         self.parts = (shares, self.excess, self.members, self.part_of)
@@ -68,15 +68,15 @@ class _Solver:
         if rng is not None:
             wishes = np.searchsorted(self.shares.cumsum()[:-1], rng.random_sample(n), "right")
         for first, stop in self._stretches(k):
-            placing.place(self.units, first, wishes[first:stop], self.parts, self.work[:k])
+            balancing.place(self.units, first, wishes[first:stop], self.parts, self.work[:k])
 
     def load(self, parts: Array) -> None:
         self.part_of[:] = parts[self.order]
-        placing.load(self.units, self.parts)
+        balancing.load(self.units, self.parts)
 
     def fill_empty(self) -> None:
         for part in np.flatnonzero(self.members == 0):
-            placing.fill(self.units, part, self.parts, self.work[: len(self.shares)])
+            balancing.fill(self.units, part, self.parts, self.work[: len(self.shares)])
 
     def is_perfect(self) -> bool:
         """Whether every count is its target, rounded up or down."""
@@ -92,7 +92,7 @@ class _Solver:
             if self.is_perfect():
                 break
             fall = sum(
-                placing.improve(
+                balancing.improve(
                     self.units,
                     *span,
                     n_partners,
@@ -125,7 +125,7 @@ def no_classes(n_units: int) -> sparse.csr_array:
     return sparse.csr_array((n_units, 0))
 
 
-def place(
+def balance_units(
     table: sparse.csr_array, sizes: Array, shares: Array, rng: np.random.RandomState | None
 ) -> Array:
     """The part of each unit. No part is empty, so there must be as many units as parts."""
@@ -172,7 +172,7 @@ def spread_rare_classes(
     return parts if covered is None else _improve_around(table, sizes, shares, covered)
 
 
-def resume(table: sparse.csr_array, folds: Array, k: int, *, improve: bool) -> Array:
+def repair_folds(table: sparse.csr_array, folds: Array, k: int, *, improve: bool) -> Array:
     """Fill any empty folds, and then improve, with only the classes in view."""
     solver = _Solver(table, np.zeros(len(folds)), np.full(k, 1 / k), None)
     solver.load(folds)
@@ -193,7 +193,7 @@ def balance_groups(
 ) -> Array:
     """Place groups into even folds. Unshuffled, classes are no less even than scikit-learn's."""
     shares = np.full(k, 1 / k)
-    folds = place(table, sizes, shares, rng)
+    folds = balance_units(table, sizes, shares, rng)
     if rng is not None:
         return spread_rare_classes(table, sizes, shares, folds)
     if table.shape[1] == 0:
@@ -208,7 +208,7 @@ def balance_groups(
     rival = stratify_groups(table, k, None)
     most = imbalance(rival)
     if imbalance(folds) > most:
-        folds = resume(table, rival, k, improve=True)
+        folds = repair_folds(table, rival, k, improve=True)
     # Spreading a rare class may unbalance the others, so several ways of doing it are tried.
     for variant in range(min(max(_STEPS_A_SWEEP // (table.nnz * k), 2), _MOST_VARIANTS)):
         covered = _cover(table, sizes, shares, rival if variant % 2 else folds, k, variant // 2)

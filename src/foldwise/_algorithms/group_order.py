@@ -5,7 +5,7 @@ from scipy import sparse
 
 from .._blocks import slices
 from .._columns import code_dtype
-from .._kernels import greedy
+from .._kernels import group_order
 from .._typing import Array
 from .shuffling import permutation
 
@@ -18,7 +18,7 @@ def largest_into_lightest(sizes: Array, k: int) -> Array:
     order = np.argsort(sizes.astype(code_dtype(int(sizes.max()) + 1)), kind="stable")[::-1]
     heap, placed = np.arange(k), np.empty(len(sizes), code_dtype(k))
     for block in slices(len(sizes)):
-        greedy.place_in_lightest(sizes[order[block]], k.bit_length(), heap, placed[block])
+        group_order.place_in_lightest(sizes[order[block]], k.bit_length(), heap, placed[block])
     folds = np.empty_like(placed)
     folds[order] = placed
     return folds
@@ -56,6 +56,6 @@ def stratify_groups(table: sparse.csr_array, k: int, rng: np.random.RandomState 
     work, folds = np.empty(n_classes + k + 72), np.empty(n_groups, code_dtype(k))
     for rows in pieces(order, n_classes * k * k):
         placed = np.empty(len(rows), folds.dtype)
-        greedy.place_stratified(dense(rows), totals, state, plan, work, placed)
+        group_order.place_stratified(dense(rows), totals, state, plan, work, placed)
         folds[rows] = placed
     return folds

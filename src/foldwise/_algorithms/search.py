@@ -3,31 +3,31 @@
 import numpy as np
 
 from .._blocks import Lazy, clean, is_mapped
-from .._kernels import locating
+from .._kernels import search
 from .._typing import Array, Rows
 
 
-class Locator:
+class SlotFinder:
     """Sorts values into slots: slot 2i + 1 is anchor i itself, and slot 2i the gap below it."""
 
     def __init__(self, values: Array) -> None:
         """Take the distinct `values` as anchors, and count how often each comes."""
-        padded = np.empty(len(values) + locating.PADDING)
+        padded = np.empty(len(values) + search.PADDING)
         padded[: len(values)] = values
         padded[: len(values)].sort()
         counts = np.empty(len(values))
-        size = locating.squeeze(padded[: len(values)], counts)
+        size = search.squeeze(padded[: len(values)], counts)
         padded[size:] = np.nan
         self.anchors, self.counts, self.n_slots = padded[:size], counts[:size], 2 * size + 1
         cell_bits = min(size.bit_length() + 2, 12)
         cells = np.zeros((1 << cell_bits) + 1, np.uint32)
-        buckets = np.zeros(locating.BUCKETS_PER_ANCHOR * size + 2, np.uint32)
-        self._index = (padded[: size + locating.PADDING], cells, buckets)
-        self._grid = locating.build_index(self._index, cell_bits)
+        buckets = np.zeros(search.BUCKETS_PER_ANCHOR * size + 2, np.uint32)
+        self._index = (padded[: size + search.PADDING], cells, buckets)
+        self._grid = search.build_index(self._index, cell_bits)
 
     def slots(self, values: Array) -> Array:
         out, tile = np.empty(len(values), np.uint32), np.empty(256, np.uint64)
-        locating.locate(clean(values), self._index, self._grid, tile, out)
+        search.locate(clean(values), self._index, self._grid, tile, out)
         return clean(out)
 
     def rows(self, values: Rows) -> Lazy:
