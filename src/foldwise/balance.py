@@ -9,7 +9,7 @@ from . import plots
 from ._algorithms.balancing import fold_counts
 from ._algorithms.crosstab import Crosstab
 from ._algorithms.quantiles import sample_values, select_order_statistics
-from ._blocks import Part, Table, run
+from ._blocks import Partition, Table, run
 from ._columns import Numbers, Tally, codes_in, count_block, tally, unwrap
 from ._columns.containers import column_names, n_columns
 from ._columns.indicators import indicator_matrix
@@ -81,28 +81,32 @@ class Balance(Tabular):
     def _crosstab(self, table: Table, whole: Tally) -> Crosstab:
         shape = (whole.size, k := len(self._folds))
         return table.reduce(
-            lambda part: Crosstab.of(codes_in(part, whole), fold_rows(part, k), shape),
+            lambda partition: Crosstab.of(
+                codes_in(partition, whole), fold_rows(partition, k), shape
+            ),
             Crosstab.merge,
         )
 
     def _read_labels(self, table: Table) -> None:
         k, y = len(self._folds), table.columns["y"]
 
-        def of_part(part: Part) -> Array:
+        def of_partition(partition: Partition) -> Array:
             return fold_counts(
-                indicator_matrix(part.columns["y"], "y"), fold_rows(part, k)[0 : part.n], k
+                indicator_matrix(partition.columns["y"], "y"),
+                fold_rows(partition, k)[0 : partition.n],
+                k,
             )
 
-        self.counts = table.reduce(of_part, np.add).astype(np.int64)
+        self.counts = table.reduce(of_partition, np.add).astype(np.int64)
         self.classes = np.array(column_names(y) or range(self.counts.shape[1]))
 
     def _read_target(self, table: Table) -> None:
-        def floats(part: Part) -> Rows:
-            column = unwrap(part.columns["y"], "y")
+        def floats(partition: Partition) -> Rows:
+            column = unwrap(partition.columns["y"], "y")
             return (
                 column
                 if isinstance(column, np.ndarray) and column.dtype.kind == "f"
-                else np.broadcast_to(0.0, part.n)
+                else np.broadcast_to(0.0, partition.n)
             )
 
         k = len(self._folds)
@@ -195,14 +199,14 @@ class Balance(Tabular):
 
 
 def _quantiles(table: Table, k: int, sizes: Array) -> Array:
-    def read(part: Part) -> tuple[Rows, Rows, None]:
-        return fold_rows(part, k), Numbers(part.columns["y"], "y"), None
+    def read(partition: Partition) -> tuple[Rows, Rows, None]:
+        return fold_rows(partition, k), Numbers(partition.columns["y"], "y"), None
 
     def neighbours(total: float) -> Array:
         at = QUANTILES * max(total - 1, 0)
         return np.concatenate([np.floor(at), np.ceil(at)])
 
-    table.map(lambda part: Numbers(part.columns["y"], "y").require_finite())
+    table.map(lambda partition: Numbers(partition.columns["y"], "y").require_finite())
     below, above = np.hsplit(select_order_statistics(table, read, k, neighbours).by_fold(), 2)
     return below + (above - below) * (np.outer(sizes - 1, QUANTILES) % 1)
 
@@ -212,11 +216,11 @@ def _layout(folds: Folds) -> Array:
     k, n = len(folds), folds.n_rows
     edges = n * np.arange(min(n, _STRIPS) + 1) // min(n, _STRIPS)
 
-    def of_part(part: Part) -> Array:
-        ids, own = fold_rows(part, k), (edges - part.start).clip(0, part.n).tolist()
+    def of_partition(partition: Partition) -> Array:
+        ids, own = fold_rows(partition, k), (edges - partition.start).clip(0, partition.n).tolist()
         strips = list(map(slice, own, own[1:]))
         return np.array(
-            run(lambda strip: count_block(ids[strip], k), strips, threaded=part.n > 1 << 24)
+            run(lambda strip: count_block(ids[strip], k), strips, threaded=partition.n > 1 << 24)
         )
 
-    return folds._table().reduce(of_part, np.add).T / np.diff(edges)
+    return folds._table().reduce(of_partition, np.add).T / np.diff(edges)

@@ -12,13 +12,13 @@ from sklearn.model_selection import BaseCrossValidator
 from ._algorithms.crosstab import Crosstab
 from ._algorithms.indices import split_indices
 from ._blocks import (
-    Lazy,
-    Part,
+    ComputedRows,
+    Partition,
     Table,
-    clean,
+    as_kernel_array,
     index_of,
+    is_dask,
     is_default,
-    is_lazy,
     is_mapped,
     materialise,
     require_one_order,
@@ -35,7 +35,7 @@ from ._columns import (
     unwrap,
 )
 from ._columns.codes import unsigned
-from ._columns.encoding import blockwise
+from ._columns.encoding import as_kernel_rows
 from ._messages import counted, some
 from ._typing import Array, Rows, Split
 
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from .balance import Balance
 
 
-def _in_range(keys: Rows, low: int, span: int) -> Lazy:
+def _in_range(keys: Rows, low: int, span: int) -> ComputedRows:
     """Guard the kernels against memory that its owner may have rewritten."""
 
     def read(block: slice) -> Array:
@@ -54,7 +54,7 @@ def _in_range(keys: Rows, low: int, span: int) -> Lazy:
             )
         return values
 
-    return Lazy(len(keys), read, is_mapped(keys))
+    return ComputedRows(len(keys), read, is_mapped(keys))
 
 
 def straddling_groups(groups: Array) -> ValueError:
@@ -66,12 +66,12 @@ def straddling_groups(groups: Array) -> ValueError:
     )
 
 
-def fold_rows(part: Part, k: int) -> Rows:
+def fold_rows(partition: Partition, k: int) -> Rows:
     """Read the "folds" column of a table that `Folds._table` opened."""
-    column = part.columns["folds"]
-    if isinstance(column, Lazy):
+    column = partition.columns["folds"]
+    if isinstance(column, ComputedRows):
         return column
-    return _in_range(blockwise(unsigned(np.asarray(unwrap(column, "folds")))), 0, k)
+    return _in_range(as_kernel_rows(unsigned(np.asarray(unwrap(column, "folds")))), 0, k)
 
 
 class Folds(BaseCrossValidator):
@@ -139,20 +139,25 @@ class Folds(BaseCrossValidator):
                 whole.keys, whole.low, whole.size if whole.table is None else len(whole.table)
             )
             codes = Codes(keys, whole.counts, lambda: names, whole.low, whole.table)
-            ids: Any = Lazy(table.n, codes.__getitem__, mapped=True)
+            ids: Any = ComputedRows(table.n, codes.__getitem__, mapped=True)
         else:
             ranks = np.arange(whole.size, dtype=dtype)
             ids = table.write(
                 "folds", lambda p, _, out: codes_in(p, whole).translate(ranks, out), dtype
             )
-        self._set(ids, table.n, names, whole.counts, borrowed=isinstance(ids, Lazy))
+        self._set(ids, table.n, names, whole.counts, borrowed=isinstance(ids, ComputedRows))
 
     def _set(self, ids: Any, n: int, names: Array, sizes: Array | None, *, borrowed: bool) -> None:
         if isinstance(ids, np.ndarray):
             ids = ids.view()
             ids.flags.writeable = False
-        self._ids, self._n_rows, self._names, self._borrowed = ids, n, clean(names), borrowed
-        self._sizes = None if borrowed or sizes is None else clean(sizes)
+        self._ids, self._n_rows, self._names, self._borrowed = (
+            ids,
+            n,
+            as_kernel_array(names),
+            borrowed,
+        )
+        self._sizes = None if borrowed or sizes is None else as_kernel_array(sizes)
 
     @classmethod
     def _of(cls, ids: Any, n: int, names: Array, *, borrowed: bool = False) -> Self:
@@ -175,8 +180,8 @@ class Folds(BaseCrossValidator):
     @property
     def ids(self) -> Any:
         """Each row's fold, from 0 up: a read-only array, or a lazy Dask collection."""
-        if isinstance(self._ids, Lazy):
-            return clean(materialise(self._ids, code_dtype(len(self))))
+        if isinstance(self._ids, ComputedRows):
+            return as_kernel_array(materialise(self._ids, code_dtype(len(self))))
         return self._ids.view() if isinstance(self._ids, np.ndarray) else self._ids
 
     @property
@@ -200,7 +205,9 @@ class Folds(BaseCrossValidator):
         if self._sizes is not None:
             return self._sizes
         k = len(self)
-        sizes = clean(self._table().reduce(lambda part: count(fold_rows(part, k), k), np.add))
+        sizes = as_kernel_array(
+            self._table().reduce(lambda partition: count(fold_rows(partition, k), k), np.add)
+        )
         self._sizes = None if self._borrowed else sizes
         return sizes
 
@@ -208,11 +215,11 @@ class Folds(BaseCrossValidator):
         """Open these columns beside the fold column, which `fold_rows` then reads."""
         self._require_aligned(columns)
         ids = self._ids
-        if isinstance(ids, np.ndarray) and any(map(is_lazy, columns.values())):
+        if isinstance(ids, np.ndarray) and any(map(is_dask, columns.values())):
             if self._index is not None:
                 ids = sys.modules["pandas"].Series(ids, self._index, copy=False)
         elif isinstance(ids, np.ndarray) and not self._borrowed:
-            ids = Lazy(len(ids), ids.__getitem__)
+            ids = ComputedRows(len(ids), ids.__getitem__)
         return open_table(folds=ids, **columns)
 
     def _require_aligned(self, columns: dict[str, Any]) -> None:
@@ -226,13 +233,13 @@ class Folds(BaseCrossValidator):
                 )
 
     def _rows(self) -> Rows:
-        if is_lazy(self._ids):
+        if is_dask(self._ids):
             raise ValueError(
                 "These folds are a Dask collection, and index arrays would gather it. Add "
                 "folds.ids to your frame and filter on it, or use Folds(folds.ids.compute())."
             )
         if self._borrowed:
-            return fold_rows(Part(0, self._n_rows, {"folds": self._ids}), len(self))
+            return fold_rows(Partition(0, self._n_rows, {"folds": self._ids}), len(self))
         return self._ids
 
     def _cut(self, rows: Rows, fold: int) -> Split:
@@ -274,7 +281,7 @@ class Folds(BaseCrossValidator):
     def _check(self, X: Any, y: Any, groups: Any) -> None:
         open_table(folds=self._rows(), X=X, y=y, groups=groups)
         self._require_aligned({"X": X, "y": y, "groups": groups})
-        if is_lazy(groups):
+        if is_dask(groups):
             raise ValueError("split() would gather groups from Dask. Check them with balance().")
         if groups is not None:
             self._require_whole(groups)
@@ -315,7 +322,7 @@ class Folds(BaseCrossValidator):
         return np.array(self.ids, dtype, copy=copy)
 
     def __getstate__(self) -> dict[str, Any]:
-        ids = self._ids if is_lazy(self._ids) else np.asarray(self.ids)
+        ids = self._ids if is_dask(self._ids) else np.asarray(self.ids)
         return {
             "ids": ids,
             "n": self._n_rows,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._blocks import clean
+from .._blocks import as_kernel_array
 from .._columns import Codes
 from .._typing import Array
 from .balancing import balance_units, fold_counts, no_classes, spread_rare_classes
@@ -98,7 +98,7 @@ def grouped_parts(
     shares = np.array(with_unused) / sum(with_unused)
     by_group = balance_units(table, groups.counts, shares, rng)
     by_group = spread_rare_classes(table, groups.counts, shares, by_group, len(sizes))
-    ids = clean(groups.translate(by_group))
+    ids = as_kernel_array(groups.translate(by_group))
     parts = [split_indices(ids, part, row_dtype(n), rest=False)[1] for part in range(len(sizes))]
     for rows in parts:
         shuffle(rows, rng)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._blocks import clean, run, slices
+from .._blocks import as_kernel_array, run, slices
 from .._columns import Codes
 from .._columns.taking import blocks_of, gather
 from .._kernels import counting, rows
@@ -76,7 +76,7 @@ def split_values(ids: Rows, value: int, values: Array) -> Split:
 
 def indices_by_code(codes: Codes, sides: Array) -> Split:
     """Training and test rows, where each code is `TRAIN`, `TEST` or `UNUSED`."""
-    ids = clean(codes.translate(sides))
+    ids = as_kernel_array(codes.translate(sides))
     if sides.max() < UNUSED:
         return split_indices(ids, TEST)
     return split_indices(ids, TRAIN, rest=False)[1], split_indices(ids, TEST, rest=False)[1]

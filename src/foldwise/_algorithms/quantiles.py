@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._blocks import Part, Table, clean, is_mapped, reduce, run, slices
+from .._blocks import Partition, Table, as_kernel_array, is_mapped, reduce, run, slices
 from .._columns import code_dtype, count_block
 from .._kernels import counting
 from .._kernels import rows as row_kernels
@@ -19,7 +19,7 @@ from .buckets import Buckets
 from .search import SlotFinder
 
 # A partition's folds (None for a single one), values and weights.
-Reader: TypeAlias = Callable[[Part], tuple[Rows | None, Rows, Rows | None]]
+Reader: TypeAlias = Callable[[Partition], tuple[Rows | None, Rows, Rows | None]]
 # The positions wanted, given the total weight. Each picks the first value whose running weight
 # passes it.
 Positions: TypeAlias = Callable[[float], Array]
@@ -75,40 +75,41 @@ def _cells(folds: Array | None, k: int, values: Array, finder: SlotFinder) -> Ar
         return slots
     out = np.empty(len(slots), code_dtype(k * finder.n_slots))
     counting.pair_up(folds, slots, finder.n_slots, out)
-    return clean(out)
+    return as_kernel_array(out)
 
 
 def _histogram(table: Table, read: Reader, k: int, finder: SlotFinder) -> Array:
     """The weight of each fold in each slot."""
     span = k * finder.n_slots
 
-    def of_part(part: Part) -> Array:
-        folds, values, weights = read(part)
+    def of_partition(partition: Partition) -> Array:
+        folds, values, weights = read(partition)
 
         def of_block(block: slice) -> Array:
             cells = _cells(None if folds is None else folds[block], k, values[block], finder)
             return count_block(cells, span, amounts=None if weights is None else weights[block])
 
-        return reduce(of_block, slices(part.n, span // 8), np.add)
+        return reduce(of_block, slices(partition.n, span // 8), np.add)
 
-    return table.reduce(of_part, np.add).reshape(k, -1)
+    return table.reduce(of_partition, np.add).reshape(k, -1)
 
 
-def sample_values(table: Table, read: Callable[[Part], Rows], size: int) -> Array:
+def sample_values(table: Table, read: Callable[[Partition], Rows], size: int) -> Array:
     """About `size` values, from runs of rows spread over the table."""
     n = table.n
 
-    def of_part(part: Part) -> Array:
-        values, n_runs = read(part), max(1, 64 * part.n // n)
-        step, width = max(1, part.n // n_runs), max(1, size * part.n // n // n_runs)
+    def of_partition(partition: Partition) -> Array:
+        values, n_runs = read(partition), max(1, 64 * partition.n // n)
+        step, width = max(1, partition.n // n_runs), max(1, size * partition.n // n // n_runs)
         # A derived column costs as much to read thinly as to read whole.
         stride = max(1, min(step // width, 16))
         runs = (
-            slice(start, min(start + width * stride, part.n)) for start in range(0, part.n, step)
+            slice(start, min(start + width * stride, partition.n))
+            for start in range(0, partition.n, step)
         )
         return np.concatenate([values[rows][::stride].copy() for rows in runs])
 
-    return np.concatenate(table.map(of_part))
+    return np.concatenate(table.map(of_partition))
 
 
 def _collect(table: Table, read: Reader, finder: SlotFinder, wanted: Array) -> list[Array] | Array:
@@ -128,14 +129,14 @@ def _collect(table: Table, read: Reader, finder: SlotFinder, wanted: Array) -> l
             stride, pieces = 2 * stride, [[c[::2].copy() for c in piece] for piece in pieces]
         return stride, pieces
 
-    def of_part(part: Part) -> tuple[int, list[list[Array]]]:
-        folds, values, weights = read(part)
+    def of_partition(partition: Partition) -> tuple[int, list[list[Array]]]:
+        folds, values, weights = read(partition)
 
         def of_block(block: slice) -> tuple[int, list[list[Array]]]:
             own = values[block]
             near = np.flatnonzero((own >= low) & (own <= high)) if is_narrow else slice(None)
             cells = _cells(
-                None if folds is None else clean(folds[block][near]), k, own[near], finder
+                None if folds is None else as_kernel_array(folds[block][near]), k, own[near], finder
             )
             keep = np.empty(len(cells), np.bool_)
             counting.look_up(cells, 0, flags, keep)
@@ -143,9 +144,9 @@ def _collect(table: Table, read: Reader, finder: SlotFinder, wanted: Array) -> l
             kept = np.ones(len(rows)) if weights is None else weights[block][near][rows]
             return 1, [[cells[rows], own[near][rows], kept]]
 
-        return merge(reduce(of_block, slices(part.n), merge), (1, []))
+        return merge(reduce(of_block, slices(partition.n), merge), (1, []))
 
-    stride, pieces = table.reduce(of_part, merge)
+    stride, pieces = table.reduce(of_partition, merge)
     columns = [np.concatenate(column) for column in zip(*pieces, strict=True)]
     return columns if stride == 1 else columns[1]
 
@@ -168,11 +169,11 @@ def select_order_statistics(
         folds, values, weights = table.map(read)[0]
         is_cheaper = (copy and weights is None) or k > 256
         if table.n <= 1 << 15 or (is_cheaper and not is_mapped(values)):
-            keys = clean(np.zeros(table.n, np.uint8)) if folds is None else folds
+            keys = as_kernel_array(np.zeros(table.n, np.uint8)) if folds is None else folds
             columns = [(c, np.float64) for c in (values, weights) if c is not None]
             return Selection(Buckets(keys, k, columns), positions)
     n_anchors = min(max(_MOST_CELLS // k // 2, 1024), 1 << 14, table.n // 16 + 1)
-    finder = SlotFinder(sample_values(table, lambda part: read(part)[1], n_anchors))
+    finder = SlotFinder(sample_values(table, lambda partition: read(partition)[1], n_anchors))
     while True:
         histogram = _histogram(table, read, k, finder)
         hit = _slots_hit(histogram, positions)
@@ -189,9 +190,12 @@ def select_order_statistics(
     others = np.flatnonzero(~wanted & (histogram > 0))
     # No position lies in these gaps, so the anchor beside one can stand for all its rows.
     stand_ins = finder.anchors[np.minimum(others % finder.n_slots // 2, len(finder.anchors) - 1)]
-    keys = clean(np.append(cells.astype(np.int64), others) // finder.n_slots)
+    keys = as_kernel_array(np.append(cells.astype(np.int64), others) // finder.n_slots)
     columns = [
-        (clean(np.append(kept_values, stand_ins)), np.float64),
-        (clean(np.append(kept_weights, histogram.ravel()[others]), np.float64), np.float64),
+        (as_kernel_array(np.append(kept_values, stand_ins)), np.float64),
+        (
+            as_kernel_array(np.append(kept_weights, histogram.ravel()[others]), np.float64),
+            np.float64,
+        ),
     ]
     return Selection(Buckets(keys, k, columns), positions)

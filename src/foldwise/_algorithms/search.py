@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._blocks import Lazy, clean, is_mapped
+from .._blocks import ComputedRows, as_kernel_array, is_mapped
 from .._kernels import search
 from .._typing import Array, Rows
 
@@ -27,8 +27,8 @@ class SlotFinder:
 
     def slots(self, values: Array) -> Array:
         out, tile = np.empty(len(values), np.uint32), np.empty(256, np.uint64)
-        search.locate(clean(values), self._index, self._grid, tile, out)
-        return clean(out)
+        search.locate(as_kernel_array(values), self._index, self._grid, tile, out)
+        return as_kernel_array(out)
 
-    def rows(self, values: Rows) -> Lazy:
-        return Lazy(len(values), lambda block: self.slots(values[block]), is_mapped(values))
+    def rows(self, values: Rows) -> ComputedRows:
+        return ComputedRows(len(values), lambda block: self.slots(values[block]), is_mapped(values))

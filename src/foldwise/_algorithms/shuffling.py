@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._blocks import Lazy, materialise, run
+from .._blocks import ComputedRows, materialise, run
 from .._kernels import shuffling
 from .._typing import Array, Seed
 
@@ -67,8 +67,8 @@ def row_dtype(n: int) -> type[np.integer[Any]]:
     return np.uint32 if _FEW_ITEMS <= n <= 1 << 32 else np.int64
 
 
-def row_numbers(n: int) -> Lazy:
-    return Lazy(n, lambda block: np.arange(block.start, block.stop, dtype=row_dtype(n)))
+def row_numbers(n: int) -> ComputedRows:
+    return ComputedRows(n, lambda block: np.arange(block.start, block.stop, dtype=row_dtype(n)))
 
 
 def permutation(n: int, rng: np.random.RandomState) -> Array:

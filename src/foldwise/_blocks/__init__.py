@@ -1,19 +1,19 @@
 """Runs functions over blocks of rows: inline, on threads, on Dask."""
 
 from .row_labels import index_of, is_default, require_one_order
-from .rows import Lazy, clean, is_mapped, materialise, slices
-from .table import BadRowsError, Part, Table, is_lazy
+from .rows import ComputedRows, as_kernel_array, is_mapped, materialise, slices
+from .table import BadRowsError, Partition, Table, is_dask
 from .threads import reduce, run
 
 __all__ = [
     "BadRowsError",
-    "Lazy",
-    "Part",
+    "ComputedRows",
+    "Partition",
     "Table",
-    "clean",
+    "as_kernel_array",
     "index_of",
+    "is_dask",
     "is_default",
-    "is_lazy",
     "is_mapped",
     "materialise",
     "reduce",

@@ -16,8 +16,8 @@ from . import series
 from .row_labels import index_of, label_digest, reordered
 from .row_order import is_frame
 from .sources import Source, first_column
-from .table import BadRowsError, Part, Result, Table, Writer, is_lazy
-from .threads import inline
+from .table import BadRowsError, Partition, Result, Table, Writer, is_dask
+from .threads import on_this_thread
 
 _FAN_IN = 8
 # Dask's shuffle makes several copies of a partition, so it is given small ones.
@@ -47,7 +47,7 @@ def _assemble(
     n: int,
     sources: list[list[tuple[dict[str, Any], int, int]]],
     same_labels: list[tuple[str, str]],
-) -> Part:
+) -> Partition:
     columns = {
         name: _stack([_rows(piece[name], low, high) for piece, low, high in pieces])
         for pieces in sources
@@ -56,17 +56,19 @@ def _assemble(
     for first, second in same_labels:
         if not index_of(columns[first]).equals(index_of(columns[second])):
             raise reordered(first, second)
-    return Part(start, n, columns)
+    return Partition(start, n, columns)
 
 
-def _summary(function: Callable[..., Result], part: Part, *rest: Any) -> Result | BadRowsError:
+def _summary(
+    function: Callable[..., Result], partition: Partition, *rest: Any
+) -> Result | BadRowsError:
     """Bad rows come back as a result, so that they can be counted over all the partitions."""
     # Dask already keeps every core busy.
-    with inline({}):
+    with on_this_thread({}):
         try:
-            return function(part, *rest)
+            return function(partition, *rest)
         except BadRowsError as error:
-            return error.moved(part.start)
+            return error.moved(partition.start)
 
 
 def _merged(merge: Callable[[Any, Any], Any], results: list[Any]) -> Any:
@@ -80,10 +82,10 @@ def _raised(result: Result | BadRowsError) -> Result:
     return result
 
 
-def _written(function: Writer, dtype: DTypeLike, part: Part, before: Any) -> Array:
-    target = np.empty(part.n, dtype)
-    if part.n:
-        _raised(_summary(function, part, before, target))
+def _written(function: Writer, dtype: DTypeLike, partition: Partition, before: Any) -> Array:
+    target = np.empty(partition.n, dtype)
+    if partition.n:
+        _raised(_summary(function, partition, before, target))
     return target
 
 
@@ -111,13 +113,13 @@ class ClusterTable(Table):
         pairs = itertools.combinations(digests, 2)
         return [(a, b) for a, b in pairs if digests[a] is not None and digests[a] == digests[b]]
 
-    def _parts(self, most_rows: int | None = None) -> list[Any]:
-        local = {name: column for name, column in self.columns.items() if not is_lazy(column)}
+    def _partitions(self, most_rows: int | None = None) -> list[Any]:
+        local = {name: column for name, column in self.columns.items() if not is_dask(column)}
         # The columns of one source lie side by side, in whatever order their rows come.
         in_order = bool(local) or len(self._sources) > 1
         checked = [source.checked_pieces(in_order) for source in self._sources]
         same_labels = self._same_labels(local)
-        parts, bounds = [], np.unique(self._sources[0].bounds).tolist()
+        partitions, bounds = [], np.unique(self._sources[0].bounds).tolist()
         step = most_rows or max(self.n, 1)
         starts = [row for pair in itertools.pairwise(bounds) for row in range(*pair, step)]
         for start, stop in itertools.pairwise([*starts, self.n]):
@@ -128,14 +130,14 @@ class ClusterTable(Table):
             if local:
                 own = {name: _rows(column, start, stop) for name, column in local.items()}
                 pieces.append([(dask.delayed(own, traverse=False), 0, stop - start)])
-            parts.append(dask.delayed(_assemble)(start, stop - start, pieces, same_labels))
-        return parts
+            partitions.append(dask.delayed(_assemble)(start, stop - start, pieces, same_labels))
+        return partitions
 
-    def map(self, function: Callable[[Part], Result]) -> list[Result]:
-        return self.reduce(lambda part: [function(part)], operator.add)
+    def map(self, function: Callable[[Partition], Result]) -> list[Result]:
+        return self.reduce(lambda partition: [function(partition)], operator.add)
 
-    def reduce(self, function: Callable[[Part], Result], merge: Callable[..., Any]) -> Result:
-        level = list(map(_shared(functools.partial(_summary, function)), self._parts()))
+    def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
+        level = list(map(_shared(functools.partial(_summary, function)), self._partitions()))
         combine = _shared(functools.partial(_merged, merge))
         while len(level) > 1:
             level = [combine(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
@@ -143,23 +145,23 @@ class ClusterTable(Table):
 
     def exchange(
         self,
-        route: Callable[[Part], dict[str, Array]],
+        route: Callable[[Partition], dict[str, Array]],
         dtypes: dict[str, DTypeLike],
-        function: Callable[[Part], Result],
+        function: Callable[[Partition], Result],
     ) -> list[Result]:
         """Bring together the routed rows that share a "destination", and summarise them."""
         import dask.dataframe as dd
         import pandas as pd
 
-        def send(part: Part) -> Any:
-            return pd.DataFrame(_raised(_summary(route, part)), copy=False).astype(dtypes)
+        def send(partition: Partition) -> Any:
+            return pd.DataFrame(_raised(_summary(route, partition)), copy=False).astype(dtypes)
 
         def receive(frame: Any) -> Result:
-            part = Part(0, len(frame), {name: frame[name].to_numpy() for name in frame})
-            return _raised(_summary(function, part))
+            partition = Partition(0, len(frame), {name: frame[name].to_numpy() for name in frame})
+            return _raised(_summary(function, partition))
 
         meta = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})
-        sent = list(map(_shared(send), self._parts(_MOST_SHUFFLED)))
+        sent = list(map(_shared(send), self._partitions(_MOST_SHUFFLED)))
         routed = dd.from_delayed(sent, meta, verify_meta=False)
         count = 1 + self.n // (2 * _MOST_SHUFFLED)
         received = routed.shuffle("destination", ignore_index=True, npartitions=count).to_delayed()
@@ -171,9 +173,9 @@ class ClusterTable(Table):
         function: Writer,
         dtype: DTypeLike,
         out: Array | None = None,
-        summarise: Callable[[Part], Array] | None = None,
+        summarise: Callable[[Partition], Array] | None = None,
     ) -> Any:
-        lead = name or next(name for name, column in self.columns.items() if is_lazy(column))
+        lead = name or next(name for name, column in self.columns.items() if is_dask(column))
         table, column = self.only(lead), self.columns[lead]
         if not isinstance(table, ClusterTable):
             return table.write(name, function, dtype, out)
@@ -188,30 +190,30 @@ class ClusterTable(Table):
         if by_value:
             return series.by_value(column, lead, written, dtype)
 
-        def summary(part: Part) -> Any:
-            return _raised(_summary(summarise, part)) if summarise and part.n else 0
+        def summary(partition: Partition) -> Any:
+            return _raised(_summary(summarise, partition)) if summarise and partition.n else 0
 
         return series.by_position(first_column(column), lead, written, dtype, summary)
 
     def _write_array(
         self,
-        written: Callable[[Part, Any], Array],
+        written: Callable[[Partition, Any], Array],
         dtype: DTypeLike,
-        summarise: Callable[[Part], Array] | None,
+        summarise: Callable[[Partition], Array] | None,
         reads: bool,
     ) -> Any:
         import dask.array as da
 
-        parts, write, chunks = iter(self._parts()), _shared(written), []
+        partitions, write, chunks = iter(self._partitions()), _shared(written), []
         totals = itertools.accumulate(
             self.map(summarise) if summarise else itertools.repeat(0), initial=0
         )
         for start, stop in itertools.pairwise(self._sources[0].bounds.tolist()):
-            part = (
-                next(parts)
+            partition = (
+                next(partitions)
                 if reads and stop > start
-                else dask.delayed(Part)(start, stop - start, {})
+                else dask.delayed(Partition)(start, stop - start, {})
             )
-            chunk = write(part, next(totals) if stop > start else 0)
+            chunk = write(partition, next(totals) if stop > start else 0)
             chunks.append(da.from_delayed(chunk, (stop - start,), dtype))
         return da.concatenate(chunks)

@@ -28,7 +28,7 @@ def slices(n: int, state: int = 0, *, most: int = _USUAL) -> list[slice]:
     return [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
 
 
-def clean(values: Array, dtype: DTypeLike | None = None) -> Array:
+def as_kernel_array(values: Array, dtype: DTypeLike | None = None) -> Array:
     """Give kernels the one layout that they know: native, contiguous, aligned and read-only."""
     values = np.ascontiguousarray(values, dtype or values.dtype.newbyteorder("="))
     values = values.view() if values.flags.aligned else values.copy()
@@ -36,7 +36,7 @@ def clean(values: Array, dtype: DTypeLike | None = None) -> Array:
     return values
 
 
-class Lazy:
+class ComputedRows:
     """A column whose blocks are computed when they are read. `mapped` says it lies on disk."""
 
     def __init__(self, n: int, read: Callable[[slice], Array], mapped: bool = False) -> None:

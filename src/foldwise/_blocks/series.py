@@ -9,9 +9,9 @@ import dask
 from numpy.typing import DTypeLike
 
 from .._typing import Array
-from .table import Part
+from .table import Partition
 
-Written: TypeAlias = Callable[[Part, Any], Array]
+Written: TypeAlias = Callable[[Partition, Any], Array]
 
 
 @dataclass
@@ -52,13 +52,17 @@ def by_value(source: Any, name: str, written: Written, dtype: DTypeLike) -> Any:
     """For a column in which each row depends on its own value alone."""
 
     def write(piece: Any, _: int) -> Any:
-        return _series(written(Part(0, len(piece), {name: piece}), 0), piece.index)
+        return _series(written(Partition(0, len(piece), {name: piece}), 0), piece.index)
 
     return _mapped(source, write, ("fold", dtype))
 
 
 def by_position(
-    source: Any, name: str, written: Written, dtype: DTypeLike, summarise: Callable[[Part], Any]
+    source: Any,
+    name: str,
+    written: Written,
+    dtype: DTypeLike,
+    summarise: Callable[[Partition], Any],
 ) -> Any:
     """For a column in which each row depends on the rows before it.
 
@@ -68,7 +72,7 @@ def by_position(
     may_merge = source.optimize(fuse=False).npartitions != source.npartitions
 
     def total(piece: Any, number: int) -> Any:
-        own = (len(piece), summarise(Part(0, len(piece), {name: piece})))
+        own = (len(piece), summarise(Partition(0, len(piece), {name: piece})))
         return _series([_Total(*own, *own, number)])
 
     def write(piece: Any, number: int, totals: Any) -> Any:
@@ -79,8 +83,8 @@ def by_position(
                 "Dask cannot pick single partitions or the tail of these folds: it merges files "
                 "as it reads them. Call persist() on the frame first, or write it out."
             )
-        part = Part(upto.rows - upto.own_rows, len(piece), {name: piece})
-        return _series(written(part, upto.summary - upto.own_summary), piece.index)
+        partition = Partition(upto.rows - upto.own_rows, len(piece), {name: piece})
+        return _series(written(partition, upto.summary - upto.own_summary), piece.index)
 
     return _mapped(
         source, write, ("fold", dtype), _mapped(source, total, ("fold", object)).cumsum()

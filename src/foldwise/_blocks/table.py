@@ -14,7 +14,7 @@ from .._typing import Array
 Result = TypeVar("Result")
 
 
-def is_lazy(data: Any) -> bool:
+def is_dask(data: Any) -> bool:
     """Whether Dask has yet to compute `data`. xarray has its methods either way."""
     return hasattr(type(data), "__dask_graph__") and (
         "dask" in sys.modules and bool(sys.modules["dask"].is_dask_collection(data))
@@ -40,7 +40,7 @@ class BadRowsError(ValueError):
 
 
 @dataclass
-class Part:
+class Partition:
     """Consecutive rows of a table, as the user's own containers."""
 
     start: int
@@ -49,7 +49,7 @@ class Part:
 
 
 # Takes a partition, the sum of the summaries of those before it, and the array to fill.
-Writer: TypeAlias = Callable[[Part, Any, Array], object]
+Writer: TypeAlias = Callable[[Partition, Any, Array], object]
 
 
 class Table:
@@ -67,10 +67,10 @@ class Table:
         """The same rows, without the columns that a job does not read."""
         return self
 
-    def map(self, function: Callable[[Part], Result]) -> list[Result]:
-        return [function(Part(0, self.n, self.columns))]
+    def map(self, function: Callable[[Partition], Result]) -> list[Result]:
+        return [function(Partition(0, self.n, self.columns))]
 
-    def reduce(self, function: Callable[[Part], Result], merge: Callable[..., Any]) -> Result:
+    def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
         return self.map(function)[0]
 
     def write(
@@ -79,9 +79,9 @@ class Table:
         function: Writer,
         dtype: DTypeLike,
         out: Array | None = None,
-        summarise: Callable[[Part], Array] | None = None,
+        summarise: Callable[[Partition], Array] | None = None,
     ) -> Any:
         """Make a new column from the column `name`, or from row numbers alone."""
         target = np.empty(self.n, dtype) if out is None else out
-        function(Part(0, self.n, self.columns), 0, target)
+        function(Partition(0, self.n, self.columns), 0, target)
         return target

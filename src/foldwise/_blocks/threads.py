@@ -41,7 +41,7 @@ def n_threads() -> int:
 
 
 @contextlib.contextmanager
-def inline(failures: dict[int, BaseException]) -> Iterator[None]:
+def on_this_thread(failures: dict[int, BaseException]) -> Iterator[None]:
     """Keep all work on this thread, and abandon it once `failures` has an entry."""
     outer = getattr(_working, "failures", None)
     _working.failures = failures
@@ -72,7 +72,7 @@ def _run_on_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -
     waiting, lock = enumerate(tasks), threading.Lock()
 
     def work() -> None:
-        with inline(failures):
+        with on_this_thread(failures):
             while not failures:
                 with lock:
                     entry = next(waiting, None)

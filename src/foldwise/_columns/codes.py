@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import Lazy, clean, is_mapped, reduce, run, slices
+from .._blocks import ComputedRows, as_kernel_array, is_mapped, reduce, run, slices
 from .._caching import cached
 from .._kernels import counting
 from .._typing import Array, Rows
@@ -52,16 +52,16 @@ def count(keys: Rows, span: int, low: int = 0, amounts: Rows | None = None) -> A
     return reduce(one, slices(len(keys), span), np.add)
 
 
-def pairs(major: Rows, n_major: int, minor: Rows, n_minor: int) -> Lazy:
+def pairs(major: Rows, n_major: int, minor: Rows, n_minor: int) -> ComputedRows:
     """One key for each pair of codes, ordered by `major` first."""
 
     def read(block: slice) -> Array:
         first = major[block]
         out = np.empty(len(first), code_dtype(n_major * n_minor))
         counting.pair_up(first, minor[block], n_minor, out)
-        return clean(out)
+        return as_kernel_array(out)
 
-    return Lazy(len(major), read, is_mapped(major) or is_mapped(minor))
+    return ComputedRows(len(major), read, is_mapped(major) or is_mapped(minor))
 
 
 class Codes:
@@ -96,7 +96,7 @@ class Codes:
             return unsigned(keys)
         out = np.empty(len(keys), self.dtype)
         counting.look_up(keys, self.low, self.table, out)
-        return clean(out)
+        return as_kernel_array(out)
 
     @property
     def mapped(self) -> bool:
@@ -160,5 +160,5 @@ class Codes:
 
     def compact(self) -> "Codes":
         """Store the codes at their narrowest, for a caller that will read them many times."""
-        keys = clean(self.translate(np.arange(self.size, dtype=self.dtype)))
+        keys = as_kernel_array(self.translate(np.arange(self.size, dtype=self.dtype)))
         return Codes(keys, self.counts, lambda: self.values)

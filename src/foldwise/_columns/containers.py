@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._blocks import is_lazy
+from .._blocks import is_dask
 from .._typing import Array
 from .codes import Codes
 from .errors import refuse_rows
@@ -100,7 +100,7 @@ def columns_of(data: Any, name: str) -> list[Any] | None:
 
 def as_array(data: Any, name: str) -> Array:
     """Convert without losing a mask, rounding a large integer or turning a number into text."""
-    if is_lazy(data):
+    if is_dask(data):
         raise ValueError(
             f"{name} is a Dask collection, which would be gathered. compute() it first."
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import Lazy, clean, is_mapped, materialise, run, slices
+from .._blocks import ComputedRows, as_kernel_array, is_mapped, materialise, run, slices
 from .._kernels import text as text_kernels
 from .._typing import Array, Rows
 from .codes import Codes, pairs
@@ -20,12 +20,14 @@ from .text import FEW_STRINGS, Strings, Text, expose_objects, fingerprints, sort
 from .time_units import join_times
 
 
-def blockwise(values: Array, dtype: Any = None) -> Rows:
+def as_kernel_rows(values: Array, dtype: Any = None) -> Rows:
     """Clean `values` as they are read, unless that is free."""
     flags = values.flags
     if flags.c_contiguous and flags.aligned and values.dtype.isnative and dtype is None:
-        return clean(values)
-    return Lazy(len(values), lambda block: clean(values[block], dtype), is_mapped(values))
+        return as_kernel_array(values)
+    return ComputedRows(
+        len(values), lambda block: as_kernel_array(values[block], dtype), is_mapped(values)
+    )
 
 
 def _decoded(codes: Codes, values: Array) -> Codes:
@@ -36,7 +38,9 @@ def encode(data: Any, name: str) -> Codes:
     """Number the distinct values of a column in sorted order, refusing missing ones."""
     column = unwrap(data, name)
     if len(column.keys if isinstance(column, Keyed) else column) == 0:
-        return Codes(clean(np.empty(0, np.uint8)), np.empty(0, np.int64), lambda: np.empty(0))
+        return Codes(
+            as_kernel_array(np.empty(0, np.uint8)), np.empty(0, np.int64), lambda: np.empty(0)
+        )
     if isinstance(column, Keyed):
         return _encode_keyed(column, name)
     if isinstance(column, Text):
@@ -44,21 +48,21 @@ def encode(data: Any, name: str) -> Codes:
         return encode_objects(column.to_numpy(), name) if few else _encode_text(column)
     match column.dtype.kind:
         case "i" | "u":
-            return encode_integers(blockwise(column))
+            return encode_integers(as_kernel_rows(column))
         case "b":
             # A cast, not a view: any byte but zero means True.
-            codes = encode_integers(blockwise(column, np.uint8))
+            codes = encode_integers(as_kernel_rows(column, np.uint8))
             return _decoded(codes, codes.values.astype(bool))
         case "m" | "M":
             ticks = column.view(np.dtype(np.int64).newbyteorder(column.dtype.byteorder))
-            codes = encode_integers(blockwise(ticks))
+            codes = encode_integers(as_kernel_rows(ticks))
             times = codes.values.view(column.dtype.newbyteorder("="))
             if np.isnat(times[0]):
                 refuse_rows(name, column, np.isnat)
             return _decoded(codes, times)
         case "f" if column.itemsize <= 8:
             with contextlib.suppress(NotFiniteError):
-                return encode_words(blockwise(column))
+                return encode_words(as_kernel_rows(column))
             refuse_non_finite(name, column)
         case "f" | "O":
             return _encode_boxed(column, name)
@@ -80,11 +84,11 @@ def _encode_boxed(objects: Array, name: str) -> Codes:
 
 
 def _encode_keyed(column: Keyed, name: str) -> Codes:
-    used = encode_integers(blockwise(column.keys))
+    used = encode_integers(as_kernel_rows(column.keys))
     categories = column.decode(used)
     plain = unwrap(categories, name)
     if isinstance(plain, np.ndarray) and plain.dtype.kind == "f" and not np.isfinite(plain).all():
-        refuse_non_finite(name, Lazy(len(used), lambda block: plain[used[block]]))
+        refuse_non_finite(name, ComputedRows(len(used), lambda block: plain[used[block]]))
     ranks = encode(categories, name)
     return used.relabel(ranks[:], ranks.size, lambda: ranks.values)
 
@@ -102,8 +106,10 @@ def _encode_text(column: Text) -> Codes:
         return kept[block.start]
 
     def attempt(seed: int) -> Codes | None:
-        hashes: Rows = Lazy(n, lambda block: clean(fingerprints(strings(block), seed)), mapped)
-        codes = encode_words(hashes if mapped else clean(materialise(hashes, np.uint64)))
+        hashes: Rows = ComputedRows(
+            n, lambda block: as_kernel_array(fingerprints(strings(block), seed)), mapped
+        )
+        codes = encode_words(hashes if mapped else as_kernel_array(materialise(hashes, np.uint64)))
         distinct = column.take(codes.first_rows)
         models = distinct.read(slice(None))
         if not all(run(lambda b: text_kernels.all_equal(strings(b), codes[b], models), slices(n))):
@@ -139,7 +145,7 @@ def combine(columns: Sequence[Codes]) -> Codes:
     for codes in columns[1:]:
         keys: Rows = pairs(result, result.size, codes, codes.size)
         if not is_mapped(keys):
-            keys = clean(materialise(keys, keys[0:0].dtype))
+            keys = as_kernel_array(materialise(keys, keys[0:0].dtype))
         result = encode_integers(keys)
     if len(columns) == 1:
         return result

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import Lazy, clean
+from .._blocks import ComputedRows, as_kernel_array
 from .._kernels import counting, hashing
 from .._messages import some
 from .._typing import Array, Rows
 from .containers import Keyed, unwrap
-from .encoding import blockwise, encode
+from .encoding import as_kernel_rows, encode
 from .errors import refuse_non_finite, refuse_rows
 from .text import Text, expose_objects, hash_strings
 
@@ -20,19 +20,21 @@ _REMEDY = "Pass ids that are whole numbers of up to 64 bits, strings or dates."
 def hashes(data: Any, name: str, seed: int) -> Rows:
     column = unwrap(data, name)
     if isinstance(column, Text):
-        return Lazy(len(column), lambda block: clean(hash_strings(column.read(block), seed)))
+        return ComputedRows(
+            len(column), lambda block: as_kernel_array(hash_strings(column.read(block), seed))
+        )
     if isinstance(column, Keyed) or column.dtype == object:
         codes = encode(data, name)
         words = _hash_distinct(codes.values, name, seed)
-        return Lazy(len(codes), lambda block: clean(words[codes[block]]))
+        return ComputedRows(len(codes), lambda block: as_kernel_array(words[codes[block]]))
     integers = _integers(column, name)
 
     def read(block: slice) -> Array:
         out = np.empty(block.stop - block.start, np.uint64)
         hashing.hash_integers(integers[block], np.uint64(seed), out)
-        return clean(out)
+        return as_kernel_array(out)
 
-    return Lazy(len(column), read)
+    return ComputedRows(len(column), read)
 
 
 def _fits_a_word(value: Any) -> bool:
@@ -52,13 +54,16 @@ def _hash_distinct(values: Array, name: str, seed: int) -> Array:
 
 def _integers(column: Array, name: str) -> Rows:
     def from_floats(block: slice) -> Array:
-        values, out = clean(column[block], np.float64), np.empty(block.stop - block.start, np.int64)
+        values, out = (
+            as_kernel_array(column[block], np.float64),
+            np.empty(block.stop - block.start, np.int64),
+        )
         if not counting.to_integers(values, out) or np.abs(values).max() > exact:
             refuse_non_finite(name, column)
             refuse_rows(name, column, lambda v: v != np.floor(v), "fractional value", _REMEDY)
             remedy = f"{column.dtype} may have rounded them, so pass the ids as integers."
             refuse_rows(name, column, lambda v: np.abs(v) > exact, "very large value", remedy)
-        return clean(out)
+        return as_kernel_array(out)
 
     def nanoseconds(values: Array) -> Array:
         return values.astype(f"{column.dtype.kind}8[ns]")
@@ -70,16 +75,19 @@ def _integers(column: Array, name: str) -> Rows:
 
     match column.dtype.kind:
         case "i" | "u":
-            return blockwise(column)
+            return as_kernel_rows(column)
         case "b":
-            return blockwise(column, np.uint8)
+            return as_kernel_rows(column, np.uint8)
         case "f":
             exact = 2.0 ** min(np.finfo(column.dtype).nmant + 1, 53)
-            return Lazy(len(column), from_floats)
+            return ComputedRows(len(column), from_floats)
         case "m" | "M":
             refuse_rows(name, column, np.isnat)
             refuse_rows(
                 name, column, overflows, "far-off time", "Times hash as 64-bit nanoseconds."
             )
-            return Lazy(len(column), lambda block: clean(nanoseconds(column[block]).view(np.int64)))
+            return ComputedRows(
+                len(column),
+                lambda block: as_kernel_array(nanoseconds(column[block]).view(np.int64)),
+            )
     raise ValueError(f"{name} has dtype {column.dtype}. {_REMEDY}")

@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from .._blocks import Lazy, clean, is_mapped, materialise, run, slices
+from .._blocks import ComputedRows, as_kernel_array, is_mapped, materialise, run, slices
 from .._kernels import hashing
 from .._typing import Array, Rows
 from .codes import Codes, code_dtype, count, count_block
@@ -54,7 +54,7 @@ class _WordSet:
     def words(self) -> Array:
         out = np.empty(self.size, np.uint64)
         hashing.list_words(self.table, out)
-        return clean(out)
+        return as_kernel_array(out)
 
 
 def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
@@ -97,22 +97,26 @@ def encode_words(column: Rows) -> Codes:
     def read_words(block: slice) -> Array:
         # Adding zero turns -0.0 into 0.0.
         values = np.add(column[block], 0.0, dtype=wide) if dtype.kind == "f" else column[block]
-        return clean(values, wide).view(np.uint64)
+        return as_kernel_array(values, wide).view(np.uint64)
 
-    values = _distinct(Lazy(n, read_words, mapped), wide)
+    values = _distinct(ComputedRows(n, read_words, mapped), wide)
     # Sorting rewrites the bits of a NaN, so it could not even be looked up again.
     if not np.isfinite(values[[0, -1]]).all():
         raise NotFiniteError
     ranks = _WordSet(len(values))
-    run(lambda b: ranks.add(clean(values[b]).view(np.uint64)), slices(len(values)), threaded=False)
+    run(
+        lambda b: ranks.add(as_kernel_array(values[b]).view(np.uint64)),
+        slices(len(values)),
+        threaded=False,
+    )
 
     def read_codes(block: slice) -> Array:
         words = read_words(block)
         out = np.empty(len(words), code_dtype(len(values)))
         hashing.find_words(words, ranks.table, out)
-        return clean(out)
+        return as_kernel_array(out)
 
-    keys: Rows = Lazy(n, read_codes, mapped)
+    keys: Rows = ComputedRows(n, read_codes, mapped)
     if not mapped:
-        keys = clean(materialise(keys, code_dtype(len(values))))
+        keys = as_kernel_array(materialise(keys, code_dtype(len(values))))
     return Codes(keys, count(keys, len(values)), lambda: values.astype(dtype))

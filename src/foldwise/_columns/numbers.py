@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import Lazy, clean, is_mapped, run, slices
+from .._blocks import ComputedRows, as_kernel_array, is_mapped, run, slices
 from .._typing import Array
 from .containers import Keyed, as_array, frame_columns, is_a, unwrap
 from .encoding import encode
@@ -59,11 +59,13 @@ class Numbers:
         return len(self.values)
 
     def __getitem__(self, block: slice) -> Array:
-        return clean(self.values[block], self.dtype)
+        return as_kernel_array(self.values[block], self.dtype)
 
-    def column(self, index: int) -> Lazy:
+    def column(self, index: int) -> ComputedRows:
         values = self.values if self.width == 1 else self.values[:, index]
-        return Lazy(len(self), lambda block: clean(values[block], self.dtype), self.mapped)
+        return ComputedRows(
+            len(self), lambda block: as_kernel_array(values[block], self.dtype), self.mapped
+        )
 
     def single(self) -> "Numbers":
         if self.width != 1:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import clean
+from .._blocks import as_kernel_array
 from .._typing import Array
 from .codes import Codes, count
 from .containers import as_array
@@ -92,5 +92,5 @@ def encode_objects(objects: Array, name: str) -> Codes:
             "Convert them to a single type, such as numbers or strings."
         ) from error
     rank = dict(zip(distinct, range(len(distinct)), strict=True))
-    keys = clean(np.fromiter(map(rank.__getitem__, items), np.int64, len(items)))
+    keys = as_kernel_array(np.fromiter(map(rank.__getitem__, items), np.int64, len(items)))
     return Codes(keys, count(keys, len(distinct)), lambda: _plain_values(distinct, name))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import Part, Table, index_of, is_lazy, require_one_order
+from .._blocks import Partition, Table, index_of, is_dask, require_one_order
 from .._messages import some
 from .._typing import Array
 from .codes import Codes
@@ -31,7 +31,7 @@ def _dask_column(data: Any) -> Any:
 def open_table(**given: Any) -> Table:
     """Check that the columns that are not None have one length."""
     columns = {name: data for name, data in given.items() if data is not None}
-    sizes = {name: length(data, name) for name, data in columns.items() if not is_lazy(data)}
+    sizes = {name: length(data, name) for name, data in columns.items() if not is_dask(data)}
     if len(sizes) == len(columns):
         return Table(_common_length(sizes), columns)
     from .._blocks.cluster import ClusterTable
@@ -99,18 +99,18 @@ def tally(table: Table, name: str) -> Tally:
     if not table.distributed or table.n == 0:
         return encode(table.columns[name] if table.n else [], name)
 
-    def summarise(part: Part) -> Summary:
-        codes = encode(part.columns[name], name)
-        return Summary(name, codes.values, codes.counts, codes.first_rows + part.start)
+    def summarise(partition: Partition) -> Summary:
+        codes = encode(partition.columns[name], name)
+        return Summary(name, codes.values, codes.counts, codes.first_rows + partition.start)
 
     return table.only(name).reduce(summarise, Summary.merge)
 
 
-def codes_in(part: Part, whole: Tally) -> Codes:
+def codes_in(partition: Partition, whole: Tally) -> Codes:
     """Read one partition of a column in the numbering of the whole table."""
     if isinstance(whole, Codes):
         return whole
-    codes = encode(part.columns[whole.name], whole.name)
+    codes = encode(partition.columns[whole.name], whole.name)
     union, (_, places) = unite([whole.values, codes.values], whole.name)
     if len(union) != whole.size:
         raise changed(whole.name)

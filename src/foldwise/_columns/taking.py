@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._blocks import clean, run, slices
+from .._blocks import as_kernel_array, run, slices
 from .._kernels import rows as kernels
 from .._typing import Array
 from .containers import is_a, without_views
@@ -23,7 +23,7 @@ def gather(values: Array, rows: Array, out: Array) -> None:
     if is_plain and out.nbytes and len(rows) > _FEW_ROWS:
         items, target = (own.reshape(-1).view(f"u{size}") for own in (values, out))
         width = len(target) // len(rows)
-        kernels.gather(clean(items), width if width > 1 else None, rows, target)
+        kernels.gather(as_kernel_array(items), width if width > 1 else None, rows, target)
     elif values.ndim == 2 and values.flags.f_contiguous and len(rows) > 8 * _FEW_ROWS:
         by_column = np.empty(out.shape[::-1], out.dtype)
         for column, target in zip(values.T, by_column, strict=True):

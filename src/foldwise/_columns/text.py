@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._blocks import clean, run, slices
+from .._blocks import as_kernel_array, run, slices
 from .._kernels import hashing, text
 from .._typing import Array
 
@@ -42,7 +42,7 @@ class Text:
 def _strings(data: Any, starts: Array, ends: Array) -> Strings:
     data = np.frombuffer(data, np.uint8)
     data = data if len(data) >= 8 else np.append(data, np.zeros(8, np.uint8))
-    return clean(data), clean(starts, np.int64), clean(ends, np.int64)
+    return as_kernel_array(data), as_kernel_array(starts, np.int64), as_kernel_array(ends, np.int64)
 
 
 def _joined(data: Any, lengths: Array) -> Strings:
@@ -53,7 +53,7 @@ def _joined(data: Any, lengths: Array) -> Strings:
 def expose_fixed_width(values: Array) -> Strings:
     unit = np.dtype(np.uint32 if values.dtype.kind == "U" else np.uint8)
     n, width = len(values), values.itemsize // unit.itemsize
-    units = clean(values).view(unit).reshape(n, width)
+    units = as_kernel_array(values).view(unit).reshape(n, width)
     lengths = np.empty(n, np.int64)
     text.measure_padded(units, lengths)
     if unit == np.uint8 or units.max(initial=0) < 0x80:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import Lazy, Part, Table, clean, is_mapped
+from .._blocks import ComputedRows, Partition, Table, as_kernel_array, is_mapped
 from .._columns import Tally, codes_in, encode, require_whole, unite, unwrap
 from .._columns.codes import unsigned
-from .._columns.encoding import blockwise
+from .._columns.encoding import as_kernel_rows
 from .._kernels import counting
 from .._messages import some
 from .._typing import Array, Rows
@@ -26,14 +26,14 @@ class Classes:
     """Sorted classes. `read` gives a column's codes, which need checking if `guessed`."""
 
     values: Array
-    read: Callable[[Part, str], Rows]
+    read: Callable[[Partition, str], Rows]
     guessed: bool = False
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def checked(self, part: Part, name: str) -> Rows:
-        rows = self.read(part, name)
+    def checked(self, partition: Partition, name: str) -> Rows:
+        rows = self.read(partition, name)
 
         def check(block: slice) -> Array:
             codes = rows[block]
@@ -41,23 +41,23 @@ class Classes:
                 raise WrongGuessError
             return codes
 
-        return Lazy(len(rows), check, is_mapped(rows)) if self.guessed else rows
+        return ComputedRows(len(rows), check, is_mapped(rows)) if self.guessed else rows
 
 
 def _as_codes(column: Array) -> Rows:
     def convert(block: slice) -> Array:
-        values = clean(column[block], np.float32 if column.itemsize <= 4 else np.float64)
+        values = as_kernel_array(column[block], np.float32 if column.itemsize <= 4 else np.float64)
         out = np.empty(len(values), np.int32)
         if not counting.to_integers(values, out):
             raise WrongGuessError
-        return unsigned(clean(out))
+        return unsigned(as_kernel_array(out))
 
     if column.dtype.kind == "f":
-        return Lazy(len(column), convert, is_mapped(column))
+        return ComputedRows(len(column), convert, is_mapped(column))
     if column.dtype.kind == "b":
-        return blockwise(column, np.uint8)
-    rows = blockwise(column)
-    return Lazy(len(column), lambda block: unsigned(rows[block]), is_mapped(column))
+        return as_kernel_rows(column, np.uint8)
+    rows = as_kernel_rows(column)
+    return ComputedRows(len(column), lambda block: unsigned(rows[block]), is_mapped(column))
 
 
 def guess(table: Table, names: list[str], size: int | None = None) -> Classes | None:
@@ -109,8 +109,10 @@ def find(tallies: dict[str, Tally], extra: list[Array]) -> Classes:
     values, places = unite([*(whole.values for whole in tallies.values()), *extra], title)
     by_name = dict(zip(tallies, places, strict=False))
 
-    def read(part: Part, name: str) -> Rows:
-        return codes_in(part, tallies[name]).relabel(by_name[name], len(values), lambda: values)
+    def read(partition: Partition, name: str) -> Rows:
+        return codes_in(partition, tallies[name]).relabel(
+            by_name[name], len(values), lambda: values
+        )
 
     return Classes(values, read)
 

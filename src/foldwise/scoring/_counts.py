@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._algorithms.crosstab import Crosstab
-from .._blocks import Lazy, clean, reduce, slices
+from .._blocks import ComputedRows, as_kernel_array, reduce, slices
 from .._caching import cached
 from .._columns import pairs
 from .._columns.codes import add_lanes, lane_bits
@@ -73,8 +73,11 @@ def _matrices(job: Job, weighted: bool) -> Array:
     classes, name = job.once(predicted_classes), job.name("y_pred")
     n_cells = job.k * len(classes) ** 2
 
-    def of_part(inputs: Inputs) -> Array:
-        truth, predicted = classes.read(inputs.part, "y_true"), classes.read(inputs.part, name)
+    def of_partition(inputs: Inputs) -> Array:
+        truth, predicted = (
+            classes.read(inputs.partition, "y_true"),
+            classes.read(inputs.partition, name),
+        )
 
         def of_block(block: slice) -> Array:
             bits = lane_bits(n_cells, block.stop - block.start)
@@ -87,7 +90,7 @@ def _matrices(job: Job, weighted: bool) -> Array:
 
         return reduce(of_block, slices(inputs.n, n_cells), np.add)
 
-    return job.reduce(of_part, np.add).reshape(job.k, len(classes), -1)
+    return job.reduce(of_partition, np.add).reshape(job.k, len(classes), -1)
 
 
 def _from_matrices(job: Job, keep: Array | None) -> tuple[Array, ...]:
@@ -104,17 +107,19 @@ def _from_crosstabs(job: Job, keep: Array | None) -> tuple[Array, ...]:
     classes, name, k = job.once(predicted_classes), job.name("y_pred"), job.k
     size = len(classes)
 
-    def of_part(inputs: Inputs) -> tuple[Crosstab, Crosstab]:
+    def of_partition(inputs: Inputs) -> tuple[Crosstab, Crosstab]:
         truth, predicted = (
-            classes.checked(inputs.part, "y_true"),
-            classes.checked(inputs.part, name),
+            classes.checked(inputs.partition, "y_true"),
+            classes.checked(inputs.partition, name),
         )
-        is_hit = Lazy(inputs.n, lambda b: clean((truth[b] == predicted[b]).view(np.uint8)))
+        is_hit = ComputedRows(
+            inputs.n, lambda b: as_kernel_array((truth[b] == predicted[b]).view(np.uint8))
+        )
         weights: Rows | None = inputs.weights
         if keep is not None:
-            weights = Lazy(
+            weights = ComputedRows(
                 inputs.n,
-                lambda b: clean(
+                lambda b: as_kernel_array(
                     keep[truth[b]]
                     * keep[predicted[b]]
                     * (1.0 if inputs.weights is None else inputs.weights[b])
@@ -125,7 +130,9 @@ def _from_crosstabs(job: Job, keep: Array | None) -> tuple[Array, ...]:
             Crosstab.of(inputs.folds, predicted, (k, size), weights),
         )
 
-    by_truth, by_prediction = job.reduce(of_part, lambda a, b: (a[0].merge(b[0]), a[1].merge(b[1])))
+    by_truth, by_prediction = job.reduce(
+        of_partition, lambda a, b: (a[0].merge(b[0]), a[1].merge(b[1]))
+    )
     cells, places = _union(by_truth.cells >> 1, by_prediction.cells)
     own, other = places[: len(by_truth.cells)], places[len(by_truth.cells) :]
     columns = [
@@ -203,15 +210,17 @@ def confusion_matrices(job: Job) -> Matrices:
     new = np.full(len(classes), size - 1, np.uint32)
     new[codes[codes >= 0]] = np.flatnonzero(codes >= 0)
 
-    def of_part(inputs: Inputs) -> Crosstab:
-        truth, predicted = (classes.checked(inputs.part, column) for column in ("y_true", name))
+    def of_partition(inputs: Inputs) -> Crosstab:
+        truth, predicted = (
+            classes.checked(inputs.partition, column) for column in ("y_true", name)
+        )
         cells = pairs(
-            Lazy(inputs.n, lambda b: new[truth[b]]),
+            ComputedRows(inputs.n, lambda b: new[truth[b]]),
             size,
-            Lazy(inputs.n, lambda b: new[predicted[b]]),
+            ComputedRows(inputs.n, lambda b: new[predicted[b]]),
             size,
         )
         return Crosstab.of(inputs.folds, cells, (k, size * size), inputs.weights)
 
-    cells = job.reduce(of_part, Crosstab.merge).to_dense().reshape(k, size, size)
+    cells = job.reduce(of_partition, Crosstab.merge).to_dense().reshape(k, size, size)
     return Matrices(_in_given_weights(np.ascontiguousarray(cells[:, :-1, :-1]), job), names)

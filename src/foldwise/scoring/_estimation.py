@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._blocks import Lazy, clean
+from .._blocks import ComputedRows, as_kernel_array
 from .._columns import encode
 from .._messages import warn
 from .._typing import Array, Rows
@@ -54,7 +54,9 @@ def _error(job: Job, influences: list[Influence], mean: float) -> SamplingError:
 
     def rows(by_fold: bool) -> Rows:
         first, *others = (influence.rows(by_fold) for influence in influences)
-        return Lazy(len(first), lambda b: clean(others[0][b] - first[b] if others else first[b]))
+        return ComputedRows(
+            len(first), lambda b: as_kernel_array(others[0][b] - first[b] if others else first[b])
+        )
 
     groups = job.table.columns.get("groups")
     return sampling_error(

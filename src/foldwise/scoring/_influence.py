@@ -15,7 +15,7 @@ import numpy as np
 from .._algorithms.buckets import Buckets
 from .._algorithms.search import SlotFinder
 from .._algorithms.shuffling import row_dtype, row_numbers
-from .._blocks import Lazy, clean, run
+from .._blocks import ComputedRows, as_kernel_array, run
 from .._columns import count
 from .._kernels import rows as row_kernels
 from .._messages import some
@@ -79,7 +79,9 @@ def all_rows(job: Job) -> Events:
 
 
 def _rows_among(noun: str, codes: Rows, is_wanted: Array, job: Job, inputs: Inputs) -> Events:
-    marks = Lazy(inputs.n, lambda block: clean(is_wanted[codes[block]], np.float64))
+    marks = ComputedRows(
+        inputs.n, lambda block: as_kernel_array(is_wanted[codes[block]], np.float64)
+    )
     return Events(noun, count(inputs.folds, job.k, amounts=marks), all_rows(job).weights, marks)
 
 
@@ -104,14 +106,14 @@ def _weighted(
             folds = inputs.folds[block]
             return read(block, folds, *filled) * weights.take(folds)
 
-        return Lazy(inputs.n, read_block)
+        return ComputedRows(inputs.n, read_block)
 
     return rows
 
 
 def _row_losses(summer: Summer, inputs: Inputs, block: slice) -> Array:
     n = block.stop - block.start
-    return summer(inputs, block, clean(np.arange(n, dtype=np.uint32)), n)
+    return summer(inputs, block, as_kernel_array(np.arange(n, dtype=np.uint32)), n)
 
 
 def of_mean(loss: Callable[[Job], Summer], root: bool, job: Job, inputs: Inputs) -> Influence:
@@ -136,7 +138,9 @@ def of_mean(loss: Callable[[Job], Summer], root: bool, job: Job, inputs: Inputs)
 def of_class_loss(loss: Callable[[Job], Summer], job: Job, inputs: Inputs) -> Influence:
     """A mean over rows of scores. One that is badly wrong costs 1, or more."""
     classes, found = job.once(scored_classes), of_mean(loss, False, job, inputs)
-    events = _smaller_classes(classes.checked(inputs.part, "y_true"), len(classes), job, inputs)
+    events = _smaller_classes(
+        classes.checked(inputs.partition, "y_true"), len(classes), job, inputs
+    )
     fall, rise = found.pooled / inputs.n, max(1 - found.pooled, 0) / inputs.n
     return replace(found, events=[events], fall=fall, rise=rise)
 
@@ -174,7 +178,7 @@ def of_r2(job: Job, inputs: Inputs) -> Influence:
 
 def _class_rows(job: Job, inputs: Inputs) -> list[Rows]:
     classes = job.once(predicted_classes)
-    return [classes.checked(inputs.part, job.name(role)) for role in ("y_true", "y_pred")]
+    return [classes.checked(inputs.partition, job.name(role)) for role in ("y_true", "y_pred")]
 
 
 def _shares_of_folds(job: Job) -> Counts:
@@ -312,11 +316,18 @@ def of_roc_auc(job: Job, inputs: Inputs) -> Influence:
     values = np.array(run(of_fold, range(k), threaded=n > 50_000 * k))
     pooled, sizes = float(values.mean()), buckets.counts.reshape(2, k)
     weights = np.concatenate([_equal_folds(own) for own in sizes])
-    truth = ranking.classes.checked(inputs.part, "y_true")
-    positives = Lazy(n, lambda block: clean(truth[block] == ranking.positive, np.float64))
+    truth = ranking.classes.checked(inputs.partition, "y_true")
+    positives = ComputedRows(
+        n, lambda block: as_kernel_array(truth[block] == ranking.positive, np.float64)
+    )
     events = [
         Events("positives", sizes[1], weights[k:], positives),
-        Events("negatives", sizes[0], weights[:k], Lazy(n, lambda b: clean(1 - positives[b]))),
+        Events(
+            "negatives",
+            sizes[0],
+            weights[:k],
+            ComputedRows(n, lambda b: as_kernel_array(1 - positives[b])),
+        ),
     ]
     # A row that the model knows nothing of beats half of the other side.
     reach = 0.5 * weights.reshape(2, k).mean(axis=1).max()
@@ -328,6 +339,6 @@ def of_roc_auc(job: Job, inputs: Inputs) -> Influence:
             own = keys[block]
             return (wins[block] - centres.take(own)) * weights.take(own)
 
-        return Lazy(n, read)
+        return ComputedRows(n, read)
 
     return Influence(pooled, rows, events, pooled * reach, (1 - pooled) * reach, values=values)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._blocks import Lazy, Part, clean, is_mapped, reduce, slices
+from .._blocks import ComputedRows, Partition, as_kernel_array, is_mapped, reduce, slices
 from .._caching import cached
 from .._columns import Numbers, Tally, count_block, refuse_rows, tally
 from .._messages import counted, some, warn
@@ -55,11 +55,15 @@ class Inputs:
     """
 
     def __init__(
-        self, part: Part, k: int, names: dict[str, str], weight_exponent: int | None = None
+        self,
+        partition: Partition,
+        k: int,
+        names: dict[str, str],
+        weight_exponent: int | None = None,
     ) -> None:
-        self.part, self.k, self.n, self.names = part, k, part.n, names
+        self.partition, self.k, self.n, self.names = partition, k, partition.n, names
         self._weight_exponent = weight_exponent
-        self.folds = fold_rows(part, k)
+        self.folds = fold_rows(partition, k)
         self._numbers: dict[str, Numbers] = {}
         # Warnings wait here, to be raised once and in the caller's own thread and process.
         self.notes: set[str] = set()
@@ -67,18 +71,20 @@ class Inputs:
     def numbers(self, role: str) -> Numbers:
         if role not in self._numbers:
             name = self.names.get(role, role)
-            self._numbers[role] = Numbers(self.part.columns[name], name)
+            self._numbers[role] = Numbers(self.partition.columns[name], name)
         return self._numbers[role]
 
     @cached
     def weights(self) -> Rows | None:
-        if "sample_weight" not in self.part.columns:
+        if "sample_weight" not in self.partition.columns:
             return None
         given, exponent = self.numbers("sample_weight").single(), self._weight_exponent
         if exponent is None:
             return given
-        return Lazy(
-            self.n, lambda b: clean(np.ldexp(given[b].astype(float), -exponent)), is_mapped(given)
+        return ComputedRows(
+            self.n,
+            lambda b: as_kernel_array(np.ldexp(given[b].astype(float), -exponent)),
+            is_mapped(given),
         )
 
     def weights_in(self, block: slice) -> Array | None:
@@ -123,16 +129,16 @@ class Job:
     def _scale_weights(self, exponent: int | None) -> None:
         self.weight_exponent, self.local = exponent, None
         if not self.table.distributed:
-            part = Part(0, self.table.n, self.table.columns)
-            self.local = Inputs(part, self.k, self.names, exponent)
+            partition = Partition(0, self.table.n, self.table.columns)
+            self.local = Inputs(partition, self.k, self.names, exponent)
 
     def name(self, role: str) -> str:
         return self.names.get(role, role)
 
-    def bind(self, function: Callable[[Inputs], Result]) -> Callable[[Part], Result]:
+    def bind(self, function: Callable[[Inputs], Result]) -> Callable[[Partition], Result]:
         """Make a function of partitions that holds nothing of the table, and so can travel."""
         local, settings = self.local, (self.k, self.names, self.weight_exponent)
-        return lambda part: function(local or Inputs(part, *settings))
+        return lambda partition: function(local or Inputs(partition, *settings))
 
     def reduce(self, function: Callable[[Inputs], Result], merge: Callable[..., Any]) -> Result:
         result, notes = self.table.reduce(
@@ -256,7 +262,7 @@ def mass(job: Job) -> Mass:
     def merge(a: Mass, b: Mass) -> Mass:
         return Mass(a.totals + b.totals, a.has_zeros or b.has_zeros)
 
-    def of_part(inputs: Inputs) -> Mass:
+    def of_partition(inputs: Inputs) -> Mass:
         def of_block(block: slice) -> Mass:
             own: Any = inputs.weights_in(block)
             with np.errstate(over="ignore", invalid="ignore"):
@@ -266,7 +272,7 @@ def mass(job: Job) -> Mass:
 
         return reduce(of_block, slices(inputs.n, inputs.k), merge)
 
-    result = job.reduce(of_part, merge)
+    result = job.reduce(of_partition, merge)
     if not result.totals.any():
         raise ValueError("sample_weight is zero in every row, so there is nothing to score.")
     return result

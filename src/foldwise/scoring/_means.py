@@ -31,13 +31,13 @@ class Means:
 
 
 def sum_by_fold(job: Job, summer: Summer, merge: Callable[[Array, Array], Array] = np.add) -> Array:
-    def of_part(inputs: Inputs) -> Array:
+    def of_partition(inputs: Inputs) -> Array:
         def of_block(block: slice) -> Array:
             return summer(inputs, block, inputs.folds[block], inputs.k)
 
         return reduce(of_block, slices(inputs.n, inputs.k, most=1 << 18), merge)
 
-    return job.reduce(of_part, merge)
+    return job.reduce(of_partition, merge)
 
 
 def means(job: Job, loss: Callable[[Job], Summer]) -> Means:

@@ -84,11 +84,11 @@ def _of_block(inputs: Inputs, block: slice, pivots: Array | None = None) -> Mome
 
 
 def spreads(job: Job) -> Spreads:
-    def of_part(inputs: Inputs) -> Moments:
+    def of_partition(inputs: Inputs) -> Moments:
         blocks = slices(inputs.n, 8 * inputs.k * targets(inputs)[0].width)
         return reduce(lambda block: _of_block(inputs, block), blocks, Moments.merge)
 
-    moments = job.reduce(of_part, Moments.merge).along(2)
+    moments = job.reduce(of_partition, Moments.merge).along(2)
     if not moments.weight.any():
         job.once(mass)
     return Spreads(moments, job.folds.sizes)

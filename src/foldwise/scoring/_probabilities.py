@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._blocks import clean, reduce, slices
+from .._blocks import as_kernel_array, reduce, slices
 from .._columns import Numbers, refuse_rows
 from .._columns.codes import add_lanes, lane_bits
 from .._kernels import metrics
@@ -22,7 +22,7 @@ def _refuse_improbable(chances: Numbers) -> None:
 
 def _own_chances(inputs: Inputs, block: slice, classes: Classes, positive: int) -> Array:
     """The chance that each row was given of its own class."""
-    chances, truth = inputs.numbers("y_score"), classes.checked(inputs.part, "y_true")[block]
+    chances, truth = inputs.numbers("y_score"), classes.checked(inputs.partition, "y_true")[block]
     own = np.empty(len(truth))
     if chances.width == 1:
         stray = 0.0 if metrics.own_binary_chances(truth, positive, chances[block], own) else np.nan
@@ -50,13 +50,13 @@ def log_loss(job: Job) -> Summer:
         chances = inputs.numbers("y_score")
         clip = chances.epsilon
         if chances.width == 1 and inputs.weights is None:
-            truth, column = classes.read(inputs.part, "y_true")[block], chances[block]
+            truth, column = classes.read(inputs.partition, "y_true")[block], chances[block]
         else:
             own = _own_chances(inputs, block, classes, positive)
             if inputs.weights is not None:
                 metrics.clipped_logs(clip, own)
                 return -add_up(own, inputs, block, keys, n_keys)
-            truth, column = clean(np.ones(len(own), np.uint8)), clean(own)
+            truth, column = as_kernel_array(np.ones(len(own), np.uint8)), as_kernel_array(own)
         bits = lane_bits(n_keys, len(keys))
         products, logs = np.ones(n_keys << bits), np.zeros(n_keys << bits)
         work = (products, logs, np.empty(256))
@@ -101,7 +101,10 @@ def top_k_hits(job: Job) -> Summer:
         warn(message, UndefinedMetricWarning)
 
     def summer(inputs: Inputs, block: slice, keys: Array, n_keys: int) -> Array:
-        scores, truth = inputs.numbers("y_score"), classes.checked(inputs.part, "y_true")[block]
+        scores, truth = (
+            inputs.numbers("y_score"),
+            classes.checked(inputs.partition, "y_true")[block],
+        )
         rows, hits = scores[block], np.empty(len(keys))
         if width == 1:
             hits[:] = True if k > 1 else (rows > threshold) == (truth == positive)

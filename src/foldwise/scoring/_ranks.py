@@ -14,7 +14,7 @@ import numpy as np
 from .._algorithms.buckets import Buckets
 from .._algorithms.quantiles import sample_values
 from .._algorithms.search import SlotFinder
-from .._blocks import Lazy, Part, clean, materialise, run
+from .._blocks import ComputedRows, Partition, as_kernel_array, materialise, run
 from .._columns import changed, code_dtype, count
 from .._kernels import counting, metrics
 from .._messages import some
@@ -52,7 +52,7 @@ class Ranking:
         return inputs.numbers("y_score").column(self.column)
 
     def keys(self, inputs: Inputs) -> Rows:
-        truth, scores = self.classes.read(inputs.part, "y_true"), self.scores(inputs)
+        truth, scores = self.classes.read(inputs.partition, "y_true"), self.scores(inputs)
 
         def read(block: slice) -> Array:
             own = scores[block]
@@ -62,9 +62,9 @@ class Ranking:
             if not metrics.rank_keys(inputs.folds[block], self.k, *sides, own, ranges, out):
                 inputs.numbers("y_score").refuse_non_finite()
                 raise WrongGuessError
-            return clean(out)
+            return as_kernel_array(out)
 
-        return Lazy(inputs.n, read)
+        return ComputedRows(inputs.n, read)
 
 
 @dataclass
@@ -195,10 +195,10 @@ def _on_cluster(job: Job, ranking: Ranking) -> tuple[Array, Array, Callable[[], 
             [_sweep_ranges(rows, masses, rows is None, pooled) for pooled in (False, True)]
         )
 
-    def receive(part: Part) -> tuple[Array, Array, Array]:
+    def receive(partition: Partition) -> tuple[Array, Array, Array]:
         names = ("score", "weight")[: 1 + weighted]
-        columns = [(clean(part.columns[name]), np.float64) for name in names]
-        rows = Buckets(clean(part.columns["key"]), ranking.n_keys, columns)
+        columns = [(as_kernel_array(partition.columns[name]), np.float64) for name in names]
+        rows = Buckets(as_kernel_array(partition.columns["key"]), ranking.n_keys, columns)
         keys = np.flatnonzero(rows.counts)
         return sweep(rows), keys, (rows.totals(1) if weighted else rows.counts)[keys]
 

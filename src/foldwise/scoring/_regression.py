@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._algorithms.quantiles import Selection, select_order_statistics
-from .._blocks import Lazy, clean, is_mapped
+from .._blocks import ComputedRows, as_kernel_array, is_mapped
 from .._columns import Numbers, refuse_rows
 from .._columns.codes import lane_bits
 from .._kernels import metrics
@@ -64,7 +64,7 @@ def _logs(column: Numbers, block: slice) -> Array:
         column.refuse_non_finite()
         remedy = "A log error takes log(1 + value), so it needs values above -1."
         refuse_rows(column.name, column, lambda v: v <= -1, "too low value", remedy)
-    return clean(out)
+    return as_kernel_array(out)
 
 
 def squared_log_errors(_: Job) -> Summer:
@@ -112,11 +112,11 @@ def absolute_error_ranks(job: Job) -> Medians:
                 out = np.empty(block.stop - block.start)
                 if not metrics.absolute_differences(truth[block], predicted[block], out):
                     checked(out, inputs)
-                return clean(out)
+                return as_kernel_array(out)
 
             return (
                 inputs.folds,
-                Lazy(inputs.n, errors, is_mapped(truth) or is_mapped(predicted)),
+                ComputedRows(inputs.n, errors, is_mapped(truth) or is_mapped(predicted)),
                 inputs.weights,
             )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._blocks import Lazy, clean, reduce, slices
+from .._blocks import ComputedRows, as_kernel_array, reduce, slices
 from .._columns import Codes, count
 from .._typing import Array, Rows
 from ._influence import Events
@@ -64,9 +64,9 @@ def _leverages(events: Events, folds: Rows, groups: Codes) -> Array:
 
     def read(block: slice) -> Array:
         weights = events.weights.take(folds[block])
-        return clean(weights if events.marks is None else weights * events.marks[block])
+        return as_kernel_array(weights if events.marks is None else weights * events.marks[block])
 
-    sums = count(groups, groups.size, amounts=Lazy(len(groups), read))
+    sums = count(groups, groups.size, amounts=ComputedRows(len(groups), read))
     if (holding := np.count_nonzero(sums)) < _LEAST_GROUPS:
         raise NoIntervalError(
             f"only {holding} groups hold {events.noun}, and it needs {_LEAST_GROUPS}. Use more"

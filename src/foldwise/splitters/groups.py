@@ -27,7 +27,7 @@ def write_by_group(table: Table, groups: Tally, folds: Array, out: Array | None)
     """Give each row the fold of its group."""
     return table.write(
         "groups",
-        lambda part, _, target: codes_in(part, groups).translate(folds, target),
+        lambda partition, _, target: codes_in(partition, groups).translate(folds, target),
         folds.dtype,
         out,
     )
@@ -36,7 +36,9 @@ def write_by_group(table: Table, groups: Tally, folds: Array, out: Array | None)
 def _class_counts(table: Table, groups: Tally, classes: Tally) -> sparse.csr_array:
     shape = (groups.size, classes.size)
     return table.reduce(
-        lambda part: Crosstab.of(codes_in(part, groups), codes_in(part, classes), shape),
+        lambda partition: Crosstab.of(
+            codes_in(partition, groups), codes_in(partition, classes), shape
+        ),
         Crosstab.merge,
     ).to_sparse()
 

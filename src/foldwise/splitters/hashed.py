@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import KFold
 
-from .._blocks import Part, Table, run, slices
+from .._blocks import Partition, Table, run, slices
 from .._columns import code_dtype
 from .._columns.hashes import hashes
 from .._kernels import hashing
@@ -49,12 +49,12 @@ class HashKFold(Partitioner, GroupsConsumer):
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
         seed = _checked_seed(self.random_state)
 
-        def write(part: Part, _: Any, target: Array) -> None:
-            if part.n:
-                words = hashes(part.columns["groups"], "groups", seed)
+        def write(partition: Partition, _: Any, target: Array) -> None:
+            if partition.n:
+                words = hashes(partition.columns["groups"], "groups", seed)
                 run(
                     lambda b: hashing.remainders(words[b], k, target[b]),
-                    slices(part.n, most=1 << 17),
+                    slices(partition.n, most=1 << 17),
                 )
 
         return table.write("groups", write, code_dtype(k), out)

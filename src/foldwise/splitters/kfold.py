@@ -7,7 +7,7 @@ from sklearn import model_selection
 
 from .._algorithms.dealing import Deal, deal_shuffled_rows
 from .._algorithms.shuffling import draw_key
-from .._blocks import Part, Table
+from .._blocks import Partition, Table
 from .._columns import changed, code_dtype, codes_in
 from .._typing import Array, Seed
 from ._base import Partitioner, refuse_dask
@@ -62,11 +62,11 @@ class KFold(_RowKFold, model_selection.KFold):
         rng, key = self._randomness(table)
         deal = Deal.of_rows(table.n, k, key)
 
-        def write(part: Part, _: Any, target: Array) -> None:
-            if part.start + part.n > deal.sizes[0]:
+        def write(partition: Partition, _: Any, target: Array) -> None:
+            if partition.start + partition.n > deal.sizes[0]:
                 raise changed("The input")
             if rng is None:
-                deal.write_rows(part.start, target)
+                deal.write_rows(partition.start, target)
             else:
                 deal_shuffled_rows(k, rng, target)
 
@@ -101,8 +101,8 @@ class StratifiedKFold(_RowKFold, model_selection.StratifiedKFold):
         check_class_sizes(classes, k)
         deal = Deal.of_classes(classes.counts, classes.first_rows.argsort(), k, key)
 
-        def write(part: Part, before: Any, target: Array) -> None:
-            codes = codes_in(part, classes)
+        def write(partition: Partition, before: Any, target: Array) -> None:
+            codes = codes_in(partition, classes)
             if (before + codes.counts > deal.sizes).any():
                 raise changed("y")
             if rng is None:

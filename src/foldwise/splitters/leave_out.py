@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import model_selection
 
 from .._algorithms.indices import TEST, indices_by_code, split_indices
-from .._blocks import Table, clean
+from .._blocks import Table, as_kernel_array
 from .._columns import code_dtype, encode, open_table, refuse_rows, tally, unwrap
 from .._columns.tables import fractions_in
 from .._messages import some
@@ -106,7 +106,7 @@ class PredefinedSplit(Partitioner, model_selection.PredefinedSplit):
         return open_table(test_fold=self.test_fold, X=X, y=y, groups=groups).only("test_fold")
 
     def _splits(self, table: Table) -> Iterator[Split]:
-        ids, folds = clean(self.test_fold), self.unique_folds
+        ids, folds = as_kernel_array(self.test_fold), self.unique_folds
         if len(ids) > 1 << 16:
             # Each split reads the column twice, so a long one is worth narrowing first.
             codes = encode(ids, "test_fold").compact()

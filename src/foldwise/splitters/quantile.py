@@ -10,7 +10,7 @@ from .._algorithms.dealing import Deal
 from .._algorithms.quantiles import select_order_statistics
 from .._algorithms.search import SlotFinder
 from .._algorithms.shuffling import draw_key
-from .._blocks import Table, clean, materialise
+from .._blocks import Table, as_kernel_array, materialise
 from .._columns import Codes, Numbers, code_dtype
 from .._columns.integers import encode_integers
 from .._typing import Array, Rows
@@ -42,7 +42,7 @@ def _bins(table: Table, y: Numbers, ranks: Array, least_tie: int) -> Codes:
     finder = SlotFinder(edges)
     slots: Rows = finder.rows(y)
     codes = encode_integers(
-        slots if y.mapped else clean(materialise(slots, code_dtype(finder.n_slots)))
+        slots if y.mapped else as_kernel_array(materialise(slots, code_dtype(finder.n_slots)))
     )
     slot = codes.values.astype(np.int64)
     joined = np.where((slot % 2 == 1) & (codes.counts < least_tie), slot + 1, slot)
