@@ -45,13 +45,17 @@ LAYERS = [
     "_caching",
     "_messages",
     "_display",
+    "_compat",
+    "_frames",
     "_kernels",
     "_blocks",
     "_columns",
     "_algorithms",
-    "folds",
+    "_fold_column",
+    "_fold_contents",
     "plots",
     "balance",
+    "folds",
     "splitters",
     "scoring",
     "fitting",
@@ -104,4 +108,4 @@ def test_imports_point_downwards():
             if name.startswith("sklearn"):
                 assert parts[0] != "_kernels"
                 assert "._" not in name, path
-    assert upward == {("folds", "foldwise.balance.Balance")}
+    assert upward == set()

@@ -12,7 +12,7 @@ from sklearn import model_selection
 from sklearn.linear_model import LogisticRegression
 
 import foldwise as fw
-from foldwise._blocks.row_order import has_fixed_order
+from foldwise._compat.dask_order import has_fixed_order
 
 from .helpers import assert_same_splits
 

@@ -9,7 +9,7 @@ import numpy as np
 _MOST_ROWS = 24
 
 
-def text(value: Any) -> str:
+def as_text(value: Any) -> str:
     """A cell or label on one line, with nothing in it that a terminal would obey."""
     if isinstance(value, float | np.floating):
         return f"{value:.4f}" if 1e-3 <= abs(float(value)) < 1e5 or value == 0 else f"{value:.4g}"
@@ -31,14 +31,14 @@ class Tabular:
 
     def __repr__(self) -> str:
         rows, notes = self._grid()
-        cells = [[text(value) for value in row] for row in rows]
+        cells = [[as_text(value) for value in row] for row in rows]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
-        return "\n".join(lines + [text(note) for note in notes])
+        return "\n".join(lines + [as_text(note) for note in notes])
 
     def _repr_html_(self) -> str:
         def tagged(tag: str, values: Sequence[Any]) -> str:
-            return "".join(f"<{tag}>{html.escape(text(value))}</{tag}>" for value in values)
+            return "".join(f"<{tag}>{html.escape(as_text(value))}</{tag}>" for value in values)
 
         (header, *rows), notes = self._grid()
         body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)

@@ -18,7 +18,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def some(items: Array | Sequence[Any], limit: int = 8) -> str:
+def list_some(items: Array | Sequence[Any], limit: int = 8) -> str:
     """List the first few items."""
     first = (item.item() if isinstance(item, np.generic) else item for item in items[:limit])
     rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._display import text
+from ._display import as_text
 from ._typing import Array
 
 _MOST_TICKS = 12
@@ -27,7 +27,7 @@ def _panels(n: int, width: float, height: float) -> tuple[Any, list[Any]]:
 
 def _ticks(axis: Any, names: Array | Sequence[Any]) -> None:
     at = range(0, len(names), -(-len(names) // _MOST_TICKS))
-    axis.set_ticks(at, [text(names[i]) for i in at], parse_math=False)
+    axis.set_ticks(at, [as_text(names[i]) for i in at], parse_math=False)
 
 
 def _fold_axis(axes: Any, names: Array) -> None:
@@ -39,7 +39,7 @@ def scores(values: dict[str, Array], names: Array, classes: Array | None) -> Any
     """A panel for each metric: its folds and their mean, or the summed confusion matrix."""
     figure, panels = _panels(len(values), 3.6, 3)
     for axes, (name, own) in zip(panels, values.items(), strict=True):
-        axes.set_title(text(name), parse_math=False)
+        axes.set_title(as_text(name), parse_math=False)
         if classes is not None and own.ndim > 1:
             figure.colorbar(axes.imshow(own.sum(axis=0), cmap="Blues", vmin=0))
             axes.set(xlabel="predicted", ylabel="true")
@@ -48,7 +48,7 @@ def scores(values: dict[str, Array], names: Array, classes: Array | None) -> Any
             continue
         axes.plot(own, np.arange(len(own)), "o")
         axes.axvline(own.mean(), color="grey", linestyle="--")
-        axes.set_xlabel(f"mean {text(own.mean())}")
+        axes.set_xlabel(f"mean {as_text(own.mean())}")
         axes.locator_params(axis="x", nbins=4)
         _fold_axis(axes, names)
     return figure
@@ -112,7 +112,7 @@ def balance(
             frameon=False,
         )
         for entry, label in zip(legend.get_texts(), ["all rows", *shares], strict=True):
-            entry.set(text=text(label), parse_math=False)
+            entry.set(text=as_text(label), parse_math=False)
     _fold_axis(where, names)
     _fold_axis(what, names)
     return figure

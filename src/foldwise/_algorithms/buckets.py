@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._blocks import run, slices
+from .._blocks import block_slices, run
 from .._columns import count_block
 from .._kernels import rows
 from .._typing import Array, Rows
@@ -20,7 +20,7 @@ class Buckets:
 
     def __init__(self, keys: Rows, n_keys: int, columns: Sequence[tuple[Rows, DTypeLike]]) -> None:
         self.columns = [np.empty(len(keys), dtype) for _, dtype in columns]
-        blocks = slices(len(keys), n_keys)
+        blocks = block_slices(len(keys), n_keys)
 
         def sort(block: slice) -> Array:
             own = keys[block]
@@ -65,5 +65,5 @@ def concatenate(source: Array, starts: Array, lengths: Array) -> Array:
         first = ends.searchsorted(block.start, "right")
         rows.copy_stretches(source, stops[first:], ends[first:], block.start, out[block])
 
-    run(copy, slices(len(out), most=1 << 22), threaded=len(out) > 1 << 20)
+    run(copy, block_slices(len(out), most=1 << 22), threaded=len(out) > 1 << 20)
     return out

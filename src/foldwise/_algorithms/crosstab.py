@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from .._blocks import reduce, slices
+from .._blocks import block_slices, map_reduce
 from .._columns import count, encode, pairs
 from .._typing import Array, Rows
 
@@ -39,7 +39,7 @@ class Crosstab:
                 cells, sums = codes.values, count(codes, codes.size, amounts=weights[block])
             return cls(shape, cells.astype(np.int64), sums)
 
-        return reduce(by_sorting, slices(len(keys), span), cls.merge)
+        return map_reduce(by_sorting, block_slices(len(keys), span), cls.merge)
 
     def merge(self, other: "Crosstab") -> "Crosstab":
         cells = np.concatenate([self.cells, other.cells])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._blocks import run, slices
+from .._blocks import block_slices, run
 from .._columns import Codes, code_dtype
 from .._kernels import dealing, rows
 from .._typing import Array
@@ -45,7 +45,7 @@ class Deal:
         """Write the folds of the rows from `start` on, all being of one class."""
         run(
             lambda b: self._fill(np.array([start + b.start]), np.array([b.stop - b.start]), out[b]),
-            slices(len(out), most=1 << 22),
+            block_slices(len(out), most=1 << 22),
         )
 
     def write(self, codes: Codes, before: Array | int, out: Array) -> None:
@@ -74,7 +74,7 @@ class Deal:
             ranks = np.maximum(block.start - own.starts, 0)
             own._fill(ranks, np.minimum(block.stop - own.starts, own.sizes) - ranks, pool[block])
 
-        run(fill, slices(len(pool), most=1 << 22))
+        run(fill, block_slices(len(pool), most=1 << 22))
         shuffle(pool, rng, sizes)
         counts = codes.block_counts
         cursors = counts.cumsum(axis=0) - counts + self.starts
@@ -99,4 +99,4 @@ def deal_shuffled_rows(k: int, rng: np.random.RandomState, out: Array) -> None:
         deal.write_rows(block.start, folds)
         rows.put(order[block], folds, out)
 
-    run(put, slices(len(out)))
+    run(put, block_slices(len(out)))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from .._blocks import slices
+from .._blocks import block_slices
 from .._columns import code_dtype
 from .._kernels import group_order
 from .._typing import Array
@@ -17,7 +17,7 @@ def largest_into_lightest(sizes: Array, k: int) -> Array:
     # On 16 bits or fewer, NumPy's stable sort is a radix sort.
     order = np.argsort(sizes.astype(code_dtype(int(sizes.max()) + 1)), kind="stable")[::-1]
     heap, placed = np.arange(k), np.empty(len(sizes), code_dtype(k))
-    for block in slices(len(sizes)):
+    for block in block_slices(len(sizes)):
         group_order.place_in_lightest(sizes[order[block]], k.bit_length(), heap, placed[block])
     folds = np.empty_like(placed)
     folds[order] = placed

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._blocks import as_kernel_array, run, slices
+from .._blocks import as_kernel_array, block_slices, run
 from .._columns import Codes
 from .._columns.taking import blocks_of, gather
 from .._kernels import counting, rows
@@ -51,14 +51,14 @@ def split_indices(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bo
     return _share_out(
         ids,
         value,
-        slices(len(ids), most=1 << 22),
+        block_slices(len(ids), most=1 << 22),
         lambda others, equal: (np.empty(others if rest else 0, dtype), np.empty(equal, dtype)),
         lambda b, others, equal: rows.cut(ids[b], value, b.start, equal, others if rest else None),
     )
 
 
 def split_values(ids: Rows, value: int, values: Array) -> Split:
-    """What indexing a plain array with the result of `split_indices` gives, without the index arrays."""
+    """A plain array's rows on each side of `split_indices`, without making the indices."""
 
     def allocate(*sizes: int) -> Split:
         others, equal = (np.empty((size, *values.shape[1:]), values.dtype) for size in sizes)

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._blocks import Partition, Table, as_kernel_array, is_mapped, reduce, run, slices
+from .._blocks import Partition, Table, as_kernel_array, block_slices, is_mapped, map_reduce, run
 from .._columns import code_dtype, count_block
 from .._kernels import counting
 from .._kernels import rows as row_kernels
@@ -89,7 +89,7 @@ def _histogram(table: Table, read: Reader, k: int, finder: SlotFinder) -> Array:
             cells = _cells(None if folds is None else folds[block], k, values[block], finder)
             return count_block(cells, span, amounts=None if weights is None else weights[block])
 
-        return reduce(of_block, slices(partition.n, span // 8), np.add)
+        return map_reduce(of_block, block_slices(partition.n, span // 8), np.add)
 
     return table.reduce(of_partition, np.add).reshape(k, -1)
 
@@ -144,7 +144,7 @@ def _collect(table: Table, read: Reader, finder: SlotFinder, wanted: Array) -> l
             kept = np.ones(len(rows)) if weights is None else weights[block][near][rows]
             return 1, [[cells[rows], own[near][rows], kept]]
 
-        return merge(reduce(of_block, slices(partition.n), merge), (1, []))
+        return merge(map_reduce(of_block, block_slices(partition.n), merge), (1, []))
 
     stride, pieces = table.reduce(of_partition, merge)
     columns = [np.concatenate(column) for column in zip(*pieces, strict=True)]

@@ -1,9 +1,9 @@
 """Runs functions over blocks of rows: inline, on threads, on Dask."""
 
 from .row_labels import index_of, is_default, require_one_order
-from .rows import ComputedRows, as_kernel_array, is_mapped, materialise, slices
+from .rows import ComputedRows, as_kernel_array, block_slices, is_mapped, materialise
 from .table import BadRowsError, Partition, Table, is_dask
-from .threads import reduce, run
+from .threads import map_reduce, run
 
 __all__ = [
     "BadRowsError",
@@ -11,13 +11,13 @@ __all__ = [
     "Partition",
     "Table",
     "as_kernel_array",
+    "block_slices",
     "index_of",
     "is_dask",
     "is_default",
     "is_mapped",
+    "map_reduce",
     "materialise",
-    "reduce",
     "require_one_order",
     "run",
-    "slices",
 ]

@@ -11,10 +11,10 @@ import dask
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._compat.dask_order import is_dask_frame
 from .._typing import Array
 from . import series
-from .row_labels import index_of, label_digest, reordered
-from .row_order import is_frame
+from .row_labels import index_of, label_digest, reordered_error
 from .sources import Source, first_column
 from .table import BadRowsError, Partition, Result, Table, Writer, is_dask
 from .threads import on_this_thread
@@ -55,7 +55,7 @@ def _assemble(
     }
     for first, second in same_labels:
         if not index_of(columns[first]).equals(index_of(columns[second])):
-            raise reordered(first, second)
+            raise reordered_error(first, second)
     return Partition(start, n, columns)
 
 
@@ -185,7 +185,7 @@ class ClusterTable(Table):
         by_value = name is not None and summarise is None
         if not by_value:
             table._sources[0].require_fixed_order()
-        if not is_frame(column):
+        if not is_dask_frame(column):
             return table._write_array(written, dtype, summarise, reads=name is not None)
         if by_value:
             return series.by_value(column, lead, written, dtype)

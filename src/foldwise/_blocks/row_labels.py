@@ -35,7 +35,7 @@ def _is_reordering(first: Any, second: Any) -> bool:
     return bool(first.isin(second).all() and second.isin(first).all())
 
 
-def reordered(first: str, second: str) -> ValueError:
+def reordered_error(first: str, second: str) -> ValueError:
     return ValueError(
         f"{first} and {second} have the same index labels in another order, so it is ambiguous "
         "which rows belong together. To match them by label, reorder one with .loc[other.index] or "
@@ -48,4 +48,4 @@ def require_one_order(indexes: Mapping[str, Any]) -> None:
     present = [(name, index) for name, index in indexes.items() if index is not None]
     for (first, one), (second, other) in itertools.combinations(present, 2):
         if _is_reordering(one, other):
-            raise reordered(first, second)
+            raise reordered_error(first, second)

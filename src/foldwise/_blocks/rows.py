@@ -14,7 +14,7 @@ from .threads import run
 _LEAST, _USUAL, _MOST = 1 << 17, 1 << 20, 1 << 24
 
 
-def slices(n: int, state: int = 0, *, most: int = _USUAL) -> list[slice]:
+def block_slices(n: int, state: int = 0, *, most: int = _USUAL) -> list[slice]:
     """Cut `n` rows into even blocks, each long enough to repay a summary of `state` items.
 
     The cuts never depend on the number of cores, so sums do not either.
@@ -59,5 +59,8 @@ def is_mapped(rows: Any) -> bool:
 def materialise(rows: Rows, dtype: DTypeLike, out: Array | None = None) -> Array:
     """Copy all the blocks of a column into one array."""
     result = np.empty(len(rows), dtype) if out is None else out
-    run(lambda block: np.copyto(result[block], rows[block], casting="unsafe"), slices(len(rows)))
+    run(
+        lambda block: np.copyto(result[block], rows[block], casting="unsafe"),
+        block_slices(len(rows)),
+    )
     return result

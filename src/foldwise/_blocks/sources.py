@@ -9,9 +9,16 @@ import numpy as np
 from dask.base import tokenize
 
 from .._caching import cached
+from .._compat.dask_order import (
+    has_fixed_order,
+    has_separate_inputs,
+    is_dask_frame,
+    origin_of,
+    runs_user_code,
+    unfixed_order_error,
+)
 from .._typing import Array
 from .row_labels import index_of, label_digest, require_one_order
-from .row_order import has_fixed_order, is_frame, origin, runs_user_code, unfixed_order
 
 _ROWS_SAMPLED = 1 << 14
 
@@ -51,7 +58,7 @@ def _unchanged(piece: dict[str, Any], first: Reading, in_order: bool) -> dict[st
                 f"A Dask partition of {name} changed its length between two reads. persist() it."
             )
         if in_order and first.samples and _sample_digest(container) != first.samples[name]:
-            raise unfixed_order(name)
+            raise unfixed_order_error(name)
     return piece
 
 
@@ -83,7 +90,7 @@ class Source:
     def checked_pieces(self, in_order: bool) -> list[Any]:
         """The pieces, each checked against its first read. `in_order` ones must not move rows."""
         if in_order and self.unordered:
-            raise unfixed_order(self.unordered[0])
+            raise unfixed_order_error(self.unordered[0])
         return [
             dask.delayed(_unchanged)(piece, dask.delayed(reading, traverse=False), in_order)
             for piece, reading in zip(self.pieces, self.readings, strict=True)
@@ -115,16 +122,15 @@ def _frame_source(columns: dict[str, Any], labelled: bool) -> Source:
         _named,
         *others,
         names=tuple(columns),
-        meta=first._meta,
+        meta=("columns", object),
         align_dataframes=False,
         enforce_metadata=False,
     )
     pieces, sampled = joined.to_delayed(), any(map(runs_user_code, columns.values()))
     source = Source(columns, pieces, [dask.delayed(_read)(p, sampled, labelled) for p in pieces])
     # The optimiser may give each column a shuffle of its own.
-    plans = joined.optimize(fuse=False).expr.dependencies() if others else []
-    if len(set(map(origin, plans))) > 1 and source.unordered:
-        raise unfixed_order(source.unordered[0])
+    if others and has_separate_inputs(joined) and source.unordered:
+        raise unfixed_order_error(source.unordered[0])
     return source
 
 
@@ -140,7 +146,7 @@ def _array_source(name: str, array: Any) -> Source:
 
 
 def first_column(collection: Any) -> Any:
-    is_wide = is_frame(collection) and collection.ndim == 2
+    is_wide = is_dask_frame(collection) and collection.ndim == 2
     return collection.iloc[:, [0]] if is_wide else collection
 
 
@@ -149,8 +155,8 @@ def open_sources(columns: dict[str, Any], beside_pandas: bool) -> list[Source]:
     sources: list[Source] = []
     by_origin: dict[str, dict[str, Any]] = {}
     for name, column in columns.items():
-        if is_frame(column):
-            family = by_origin.setdefault(origin(column.expr), {})
+        if is_dask_frame(column):
+            family = by_origin.setdefault(origin_of(column), {})
             family[name] = first_column(column) if name == "X" else column
         elif hasattr(column, "chunks"):
             sources.append(_array_source(name, column))

@@ -63,6 +63,13 @@ class Table:
     def __init__(self, n: int, columns: dict[str, Any]) -> None:
         self.n, self.columns = n, columns
 
+    def require_in_memory(self, what: str, alternative: str) -> None:
+        if self.distributed:
+            raise ValueError(
+                f"{what} cannot be distributed, and foldwise never gathers a Dask collection "
+                f"unasked. Use {alternative}, or compute() the input first."
+            )
+
     def only(self, *names: str) -> "Table":
         """The same rows, without the columns that a job does not read."""
         return self

@@ -109,7 +109,7 @@ def _run_on_threads(function: Callable[[Task], Result], tasks: Sequence[Task]) -
     return results
 
 
-def reduce(
+def map_reduce(
     function: Callable[[Task], Result],
     tasks: Sequence[Task],
     merge: Callable[..., Any],

@@ -5,19 +5,28 @@ from .containers import columns_of, length, unwrap
 from .encoding import combine, encode, encode_columns, unite
 from .errors import refuse_rows
 from .numbers import Numbers
-from .tables import Tally, changed, codes_in, open_table, require_aligned, require_whole, tally
+from .tables import (
+    ValueCounts,
+    changed_error,
+    codes_in,
+    count_values,
+    open_table,
+    require_aligned,
+    require_class_labels,
+)
 
 __all__ = [
     "Codes",
     "Numbers",
-    "Tally",
-    "changed",
+    "ValueCounts",
+    "changed_error",
     "code_dtype",
     "codes_in",
     "columns_of",
     "combine",
     "count",
     "count_block",
+    "count_values",
     "encode",
     "encode_columns",
     "length",
@@ -25,8 +34,7 @@ __all__ = [
     "pairs",
     "refuse_rows",
     "require_aligned",
-    "require_whole",
-    "tally",
+    "require_class_labels",
     "unite",
     "unwrap",
 ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import ComputedRows, as_kernel_array, is_mapped, reduce, run, slices
+from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, map_reduce, run
 from .._caching import cached
 from .._kernels import counting
 from .._typing import Array, Rows
@@ -49,7 +49,7 @@ def count(keys: Rows, span: int, low: int = 0, amounts: Rows | None = None) -> A
     def one(block: slice) -> Array:
         return count_block(keys[block], span, low, None if amounts is None else amounts[block])
 
-    return reduce(one, slices(len(keys), span), np.add)
+    return map_reduce(one, block_slices(len(keys), span), np.add)
 
 
 def pairs(major: Rows, n_major: int, minor: Rows, n_minor: int) -> ComputedRows:
@@ -77,14 +77,16 @@ class Codes:
         counts: Array,
         values: Callable[[], Array],
         low: int = 0,
-        table: Array | None = None,
+        code_of_key: Array | None = None,
         block_counts: Array | None = None,
     ) -> None:
         self.keys, self.counts, self._values, self.low = keys, counts, values, low
         self.dtype = code_dtype(len(counts))
-        if table is None and low != 0:
-            table = np.arange(len(counts))
-        self.table = None if table is None else table.astype(self.dtype, copy=False)
+        if code_of_key is None and low != 0:
+            code_of_key = np.arange(len(counts))
+        self.code_of_key = (
+            None if code_of_key is None else code_of_key.astype(self.dtype, copy=False)
+        )
         self._block_counts = block_counts
 
     def __len__(self) -> int:
@@ -92,10 +94,10 @@ class Codes:
 
     def __getitem__(self, block: slice) -> Array:
         keys = self.keys[block]
-        if self.table is None:
+        if self.code_of_key is None:
             return unsigned(keys)
         out = np.empty(len(keys), self.dtype)
-        counting.look_up(keys, self.low, self.table, out)
+        counting.look_up(keys, self.low, self.code_of_key, out)
         return as_kernel_array(out)
 
     @property
@@ -114,7 +116,9 @@ class Codes:
 
     @cached
     def blocks(self) -> list[slice]:
-        return slices(len(self), self.size if self.table is None else len(self.table))
+        return block_slices(
+            len(self), self.size if self.code_of_key is None else len(self.code_of_key)
+        )
 
     @property
     def block_counts(self) -> Array:
@@ -143,19 +147,24 @@ class Codes:
     def relabel(self, new: Array, size: int, values: Callable[[], Array]) -> "Codes":
         """Give code c the number ``new[c]``, out of `size`. Codes may merge, or go unused."""
         if size == self.size and (new == np.arange(size)).all():
-            return Codes(self.keys, self.counts, values, self.low, self.table, self._block_counts)
+            return Codes(
+                self.keys, self.counts, values, self.low, self.code_of_key, self._block_counts
+            )
         counts = np.zeros(size, np.int64)
         np.add.at(counts, new, self.counts)
         return Codes(self.keys, counts, values, self.low, self._by_key(new))
 
     def _by_key(self, by_code: Array) -> Array:
-        return by_code if self.table is None else by_code[self.table]
+        return by_code if self.code_of_key is None else by_code[self.code_of_key]
 
     def translate(self, by_code: Array, out: Array | None = None) -> Array:
         """Write ``by_code[code]`` for every row."""
         result = np.empty(len(self), by_code.dtype) if out is None else out
-        table = self._by_key(by_code).astype(result.dtype, copy=False)
-        run(lambda b: counting.look_up(self.keys[b], self.low, table, result[b]), slices(len(self)))
+        code_of_key = self._by_key(by_code).astype(result.dtype, copy=False)
+        run(
+            lambda b: counting.look_up(self.keys[b], self.low, code_of_key, result[b]),
+            block_slices(len(self)),
+        )
         return result
 
     def compact(self) -> "Codes":

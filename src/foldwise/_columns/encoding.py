@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import ComputedRows, as_kernel_array, is_mapped, materialise, run, slices
+from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, materialise, run
 from .._kernels import text as text_kernels
 from .._typing import Array, Rows
 from .codes import Codes, pairs
@@ -112,7 +112,9 @@ def _encode_text(column: Text) -> Codes:
         codes = encode_words(hashes if mapped else as_kernel_array(materialise(hashes, np.uint64)))
         distinct = column.take(codes.first_rows)
         models = distinct.read(slice(None))
-        if not all(run(lambda b: text_kernels.all_equal(strings(b), codes[b], models), slices(n))):
+        if not all(
+            run(lambda b: text_kernels.all_equal(strings(b), codes[b], models), block_slices(n))
+        ):
             return None
         order = sort_order(models)
         ranks = np.empty(codes.size, codes.dtype)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._blocks import BadRowsError, run, slices
+from .._blocks import BadRowsError, block_slices, run
 from .._typing import Array, Rows
 
 FILL_OR_DROP = "Fill them in, or drop those rows from every input."
@@ -24,7 +24,7 @@ def refuse_rows(
         bad = bad.max(axis=1) if bad.ndim == 2 else bad
         return (int(bad.sum()), block.start + int(bad.argmax())) if bad.any() else (0, 0)
 
-    found = [result for result in run(search, slices(len(rows))) if result[0]]
+    found = [result for result in run(search, block_slices(len(rows))) if result[0]]
     if found:
         raise BadRowsError(name, sum(count for count, _ in found), what, found[0][1], remedy)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._blocks import ComputedRows, as_kernel_array
 from .._kernels import counting, hashing
-from .._messages import some
+from .._messages import list_some
 from .._typing import Array, Rows
 from .containers import Keyed, unwrap
 from .encoding import as_kernel_rows, encode
@@ -47,7 +47,7 @@ def _hash_distinct(values: Array, name: str, seed: int) -> Array:
         return hash_strings(expose_objects(values), seed)
     if values.dtype == object:
         if unfit := [value for value in values if not _fits_a_word(value)]:
-            raise ValueError(f"{name} holds {some(unfit, 3)}. {_REMEDY}")
+            raise ValueError(f"{name} holds {list_some(unfit, 3)}. {_REMEDY}")
         values = np.array([int(value) % (1 << 64) for value in values], np.uint64)
     return hashes(values, name, seed)[0 : len(values)]
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._blocks import run, slices
+from .._blocks import block_slices, run
 from .._typing import Array
 from .containers import is_a
 from .errors import refuse_rows
@@ -35,7 +35,7 @@ def indicator_matrix(data: Any, name: str) -> sparse.csr_array:
         lengths = np.bincount(rows, minlength=block.stop - block.start)
         return lengths, (cells - rows * numbers.width).astype(np.int32)
 
-    blocks = slices(len(numbers), most=max(1, (1 << 20) // numbers.width))
+    blocks = block_slices(len(numbers), most=max(1, (1 << 20) // numbers.width))
     lengths, labels = (
         np.concatenate(pieces) for pieces in zip(*run(compress, blocks), strict=True)
     )

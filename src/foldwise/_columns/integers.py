@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from .._blocks import ComputedRows, as_kernel_array, is_mapped, materialise, run, slices
+from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, materialise, run
 from .._kernels import hashing
 from .._typing import Array, Rows
 from .codes import Codes, code_dtype, count, count_block
@@ -18,14 +18,16 @@ def encode_integers(keys: Rows) -> Codes:
         values = keys[block]
         return int(values.min()), int(values.max())
 
-    lows, highs = zip(*run(extremes, slices(len(keys))), strict=True)
+    lows, highs = zip(*run(extremes, block_slices(len(keys))), strict=True)
     low, high, dtype = min(lows), max(highs), keys[0:0].dtype
     span = high - low + 1
     if span > min(2 * len(keys) + 4096, _WIDEST_COUNTED) or high >= 1 << 63:
         return encode_words(keys)
     by_block = None
     if span <= _WIDEST_KEPT_BY_BLOCK:
-        by_block = np.array(run(lambda b: count_block(keys[b], span, low), slices(len(keys), span)))
+        by_block = np.array(
+            run(lambda b: count_block(keys[b], span, low), block_slices(len(keys), span))
+        )
     counts = count(keys, span, low) if by_block is None else by_block.sum(axis=0)
     used, table = counts.nonzero()[0], None
     if len(used) < span:
@@ -59,7 +61,7 @@ class _WordSet:
 
 def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
     """The distinct words, as sorted values of `dtype`."""
-    blocks = slices(len(words))
+    blocks = block_slices(len(words))
     sample = np.concatenate([words[b][::64].copy() for b in blocks[:: 1 + len(blocks) // 17]])
     sample.sort()
     # Two of m draws from d values coincide about m * m / 2d times.
@@ -67,7 +69,9 @@ def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
     expected = len(sample) ** 2 // (2 * repeats + 1) if repeats < len(sample) // 2 else 0
     if expected > len(words) // 4 and not is_mapped(words):
         # With so few repeats, a table would only be a slow way to copy the column.
-        found = run(lambda b: np.sort(words[b].view(dtype)), slices(len(words), len(words) // 8))
+        found = run(
+            lambda b: np.sort(words[b].view(dtype)), block_slices(len(words), len(words) // 8)
+        )
     else:
         sets: dict[int, _WordSet] = {}
 
@@ -76,7 +80,7 @@ def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
                 sets[threading.get_ident()] = _WordSet(min(expected + expected // 4, 1 << 24))
             sets[threading.get_ident()].add(words[block])
 
-        run(collect, slices(len(words)))
+        run(collect, block_slices(len(words)))
         found = run(lambda own: np.sort(own.words().view(dtype)), list(sets.values()))
     # The stable sort merges runs that are already sorted.
     values = np.concatenate(found)
@@ -106,7 +110,7 @@ def encode_words(column: Rows) -> Codes:
     ranks = _WordSet(len(values))
     run(
         lambda b: ranks.add(as_kernel_array(values[b]).view(np.uint64)),
-        slices(len(values)),
+        block_slices(len(values)),
         threaded=False,
     )
 

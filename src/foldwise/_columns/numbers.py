@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import ComputedRows, as_kernel_array, is_mapped, run, slices
+from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, run
 from .._typing import Array
 from .containers import Keyed, as_array, frame_columns, is_a, unwrap
 from .encoding import encode
@@ -77,6 +77,6 @@ class Numbers:
 
     def require_finite(self) -> None:
         """Spend a pass on the check, for a caller that would not notice otherwise."""
-        blocks = slices(len(self)) if self.values.dtype.kind == "f" else []
+        blocks = block_slices(len(self)) if self.values.dtype.kind == "f" else []
         if not all(run(lambda block: np.isfinite(self[block]).all(), blocks)):
             self.refuse_non_finite()

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from .._blocks import Partition, Table, index_of, is_dask, require_one_order
-from .._messages import some
+from .._messages import list_some
 from .._typing import Array
 from .codes import Codes
 from .containers import is_a, length
 from .encoding import encode, unite
 
 
-def changed(name: str) -> ValueError:
+def changed_error(name: str) -> ValueError:
     return ValueError(
         f"{name} changed between two reads of it. Dask computes a collection anew each time, so "
         "persist() one that is random, or whose files are being rewritten."
@@ -69,7 +69,7 @@ def _common_length(sizes: dict[str, int]) -> int:
 
 
 @dataclass
-class Summary:
+class MergedValueCounts:
     """The distinct values of a column in many partitions, in sorted order."""
 
     name: str
@@ -81,39 +81,41 @@ class Summary:
     def size(self) -> int:
         return len(self.counts)
 
-    def merge(self, later: "Summary") -> "Summary":
+    def merge(self, later: "MergedValueCounts") -> "MergedValueCounts":
         values, places = unite([later.values, self.values], self.name)
         counts, first_rows = np.zeros((2, len(values)), np.int64)
         for summary, place in zip((later, self), places, strict=True):
             counts[place] += summary.counts
             first_rows[place] = summary.first_rows
-        return Summary(self.name, values, counts, first_rows)
+        return MergedValueCounts(self.name, values, counts, first_rows)
 
 
 # In one partition, the codes are their own summary.
-Tally = Codes | Summary
+ValueCounts = Codes | MergedValueCounts
 
 
-def tally(table: Table, name: str) -> Tally:
+def count_values(table: Table, name: str) -> ValueCounts:
     """Find the distinct values of a column, their counts and their first rows."""
     if not table.distributed or table.n == 0:
         return encode(table.columns[name] if table.n else [], name)
 
-    def summarise(partition: Partition) -> Summary:
+    def summarise(partition: Partition) -> MergedValueCounts:
         codes = encode(partition.columns[name], name)
-        return Summary(name, codes.values, codes.counts, codes.first_rows + partition.start)
+        return MergedValueCounts(
+            name, codes.values, codes.counts, codes.first_rows + partition.start
+        )
 
-    return table.only(name).reduce(summarise, Summary.merge)
+    return table.only(name).reduce(summarise, MergedValueCounts.merge)
 
 
-def codes_in(partition: Partition, whole: Tally) -> Codes:
+def codes_in(partition: Partition, whole: ValueCounts) -> Codes:
     """Read one partition of a column in the numbering of the whole table."""
     if isinstance(whole, Codes):
         return whole
     codes = encode(partition.columns[whole.name], whole.name)
     union, (_, places) = unite([whole.values, codes.values], whole.name)
     if len(union) != whole.size:
-        raise changed(whole.name)
+        raise changed_error(whole.name)
     return codes.relabel(places, whole.size, lambda: union)
 
 
@@ -124,9 +126,9 @@ def fractions_in(values: Array) -> Array:
     return values[values != np.floor(values)] if values.dtype.kind == "f" else values[:0]
 
 
-def require_whole(whole: Tally, name: str, remedy: str) -> None:
+def require_class_labels(whole: ValueCounts, name: str, remedy: str) -> None:
     if len(fractions := fractions_in(whole.values)):
         raise ValueError(
-            f"{name} must hold class labels, but it is continuous: it has {some(fractions, 3)}. "
+            f"{name} must hold class labels, but it is continuous: it has {list_some(fractions, 3)}. "
             + remedy
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._blocks import as_kernel_array, run, slices
+from .._blocks import as_kernel_array, block_slices, run
 from .._kernels import rows as kernels
 from .._typing import Array
 from .containers import is_a, without_views
@@ -35,7 +35,7 @@ def gather(values: Array, rows: Array, out: Array) -> None:
 
 def blocks_of(values: Array, n: int) -> list[slice]:
     """Cut `n` rows like those of `values` into blocks of a few megabytes."""
-    return slices(n, most=max(1, min(1 << 19, (1 << 23) // max(1, values[:1].nbytes))))
+    return block_slices(n, most=max(1, min(1 << 19, (1 << 23) // max(1, values[:1].nbytes))))
 
 
 def _take_array(values: Array, rows: Array) -> Array:

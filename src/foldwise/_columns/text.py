@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._blocks import as_kernel_array, run, slices
+from .._blocks import as_kernel_array, block_slices, run
 from .._kernels import hashing, text
 from .._typing import Array
 
@@ -113,7 +113,7 @@ def sort_order(strings: Strings) -> Array:
         rows = order[tied]
         run(
             lambda b: text.extend_keys(strings, rows[b], depth, width, keys[b]),  # noqa: B023
-            slices(len(rows)),
+            block_slices(len(rows)),
         )
         depth += width
         if len(keys) > 1 and keys.min() == keys.max():

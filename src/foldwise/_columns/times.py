@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._messages import some
+from .._messages import list_some
 from .codes import Codes
 from .containers import frame_columns, is_a
 from .encoding import combine, encode
@@ -135,7 +135,9 @@ def timeline(data: Any, name: str) -> Timeline:
         return _from_text(codes, texts, name)
     if isinstance(first, tuple):
         if len(set(map(len, codes.values))) > 1:
-            raise ValueError(f"{name} holds tuples of unequal length: {some(codes.values, 3)}.")
+            raise ValueError(
+                f"{name} holds tuples of unequal length: {list_some(codes.values, 3)}."
+            )
         ranks = _from_parts([list(part) for part in zip(*codes.values, strict=True)], name)
         return Timeline(codes.relabel(ranks[:], ranks.size, lambda: ranks.values))
     example = _item(column, 0) if codes.values.dtype.kind == "M" else None

@@ -9,9 +9,10 @@ from sklearn import model_selection
 
 from .._blocks import index_of
 from .._columns import code_dtype, encode, length
+from .._fold_column import column_of, straddling_error
 from .._typing import Split
-from ..folds import Folds, straddling_groups
-from ..splitters._base import Partitioner
+from ..folds import Folds
+from ..splitters._base import FoldSplitter
 from ..splitters.kfold import KFold, StratifiedKFold
 from ._routing import takes_groups
 
@@ -21,7 +22,7 @@ def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds
         cv = (StratifiedKFold if stratify else KFold)(5 if cv is None else int(cv))
     if isinstance(cv, model_selection.PredefinedSplit):
         cv = cv.split(X)
-    if isinstance(cv, Partitioner):
+    if isinstance(cv, FoldSplitter):
         return cv.assign(X, y, groups)
     if isinstance(cv, str):
         raise TypeError(f"cv must be a number of folds, a splitter or Folds, not {cv!r}.")
@@ -29,8 +30,8 @@ def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds
     if len(getattr(cv, "shape", ())) == 1 or (is_list and cv and isinstance(cv[0], numbers.Number)):
         cv = Folds(cv)
     if isinstance(cv, Folds):
-        cv._check(X, y, groups)
-        return cv._made_from(None, groups)
+        column_of(cv).require_fit_for(X, y, groups)
+        return Folds(column_of(cv).made_from(None, groups), index_dtype=cv.index_dtype)
     is_known = type(cv).__module__.startswith(("sklearn.", "foldwise."))
     if groups is not None and is_known and not takes_groups(cv):
         raise ValueError(
@@ -39,7 +40,7 @@ def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds
         )
     splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
     folds = _from_splits(splits if groups is None else _leak_free(splits, groups), length(X, "X"))
-    return folds._made_from(index_of(y), groups)
+    return Folds(column_of(folds).made_from(index_of(y), groups))
 
 
 def _leak_free(splits: Any, groups: Any) -> Iterator[Split]:
@@ -51,7 +52,7 @@ def _leak_free(splits: Any, groups: Any) -> Iterator[Split]:
         for holds, rows in zip(sides, (train, test), strict=True):
             holds[by_row[rows]] = True
         if codes.size > 1 and (on_both := sides.all(axis=0)).any():
-            raise straddling_groups(codes.values[on_both])
+            raise straddling_error(codes.values[on_both])
         yield train, test
 
 

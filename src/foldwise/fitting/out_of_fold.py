@@ -12,13 +12,13 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._columns import Numbers, encode_columns, open_table, require_aligned
-from .._messages import some
+from .._fold_column import column_of
+from .._messages import list_some
 from .._typing import Array
 from ..folds import Folds
 from ..scoring._custom import is_scorer, positive_for
 from ..scoring._job import Job, Options, mass
 from ..scoring._table import Metric, by_name, look_up
-from ..splitters._base import refuse_dask
 from ._cv import folds_from
 from ._routing import group_parameters, has_group_splitter, route_weights, settings
 from ._worker import DECISIONS, PROBABILITIES, Fitted, Plan, fit_fold, is_per_row, score, source_of
@@ -149,7 +149,9 @@ def out_of_fold(
     (0.953, (150, 3))
     """
     table = open_table(X=X, y=y, groups=groups, sample_weight=sample_weight)
-    refuse_dask(table, "Fitting on a Dask collection", "data in memory with joblib's Dask backend")
+    table.require_in_memory(
+        "Fitting on a Dask collection", "data in memory with joblib's Dask backend"
+    )
     by_row = {name: value for name, value in (params or {}).items() if is_per_row(value, table.n)}
     require_aligned(
         **{f"params[{name!r}]": value for name, value in by_row.items()}, cv=cv, **table.columns
@@ -181,7 +183,7 @@ def out_of_fold(
     )
     folds = folds_from(cv, X, y, groups, stratify=len(classes) == 1)
     _rehearse(plan, folds, y, sample_weight)
-    estimator, params = _routed(estimator, params or {}, sample_weight, folds._groups)
+    estimator, params = _routed(estimator, params or {}, sample_weight, column_of(folds).groups)
     X, ids = X.tocsr() if sparse.issparse(X) else X, folds.ids
     tasks = (
         delayed(fit_fold)(name, estimator, X, y, sample_weight, params, ids, fold, plan)
@@ -197,7 +199,7 @@ def _rehearse(plan: Plan, folds: Folds, y: Any, weights: Any) -> None:
     """Raise now what would otherwise be raised after all the fitting."""
     if len(folds) < 2 or not folds.sizes.all():
         raise ValueError(
-            f"cv must give two folds or more, none empty, but their sizes are {some(folds.sizes)}."
+            f"cv must give two folds or more, none empty, but their sizes are {list_some(folds.sizes)}."
         )
     if weights is not None:
         job = Job(folds, {"y_true": folds.ids, "sample_weight": weights}, plan.options)

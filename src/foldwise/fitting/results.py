@@ -11,6 +11,7 @@ from .._algorithms.buckets import Buckets
 from .._algorithms.shuffling import row_dtype, row_numbers
 from .._blocks import run
 from .._display import Tabular
+from .._fold_column import column_of
 from .._typing import Array
 from ..folds import Folds
 from ..scoring._evaluate import warn_of_undefined
@@ -97,7 +98,7 @@ def collect(
 ) -> OutOfFold:
     """Put the folds' outputs back in row order, and score them. `order` names the scores."""
     n, names = folds.n_rows, folds.names
-    rows = Buckets(folds._rows(), len(folds), [(row_numbers(n), row_dtype(n))])
+    rows = Buckets(column_of(folds).rows(), len(folds), [(row_numbers(n), row_dtype(n))])
     outputs = {
         method: _in_row_order([fit.outputs.pop(method) for fit in fits], rows)
         for method in plan.methods

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._blocks import ComputedRows, Partition, Table, as_kernel_array, is_mapped
-from .._columns import Tally, codes_in, encode, require_whole, unite, unwrap
+from .._columns import ValueCounts, codes_in, encode, require_class_labels, unite, unwrap
 from .._columns.codes import unsigned
 from .._columns.encoding import as_kernel_rows
 from .._kernels import counting
-from .._messages import some
+from .._messages import list_some
 from .._typing import Array, Rows
 
 _MOST_GUESSED = 1 << 16
@@ -100,11 +100,11 @@ def given_labels(labels: Any) -> Array:
     return codes.values[codes[0 : len(codes)]]
 
 
-def find(tallies: dict[str, Tally], extra: list[Array]) -> Classes:
+def find(tallies: dict[str, ValueCounts], extra: list[Array]) -> Classes:
     """The classes that occur in these columns, and any `extra` ones."""
     for name, whole in tallies.items():
         remedy = "Pass probabilities as y_score, or choose a regression metric."
-        require_whole(whole, name, remedy)
+        require_class_labels(whole, name, remedy)
     title = " and ".join([*tallies, *(["the classes asked for"] if extra else [])])
     values, places = unite([*(whole.values for whole in tallies.values()), *extra], title)
     by_name = dict(zip(tallies, places, strict=False))
@@ -136,7 +136,7 @@ def positive_class(classes: Array, pos_label: Any) -> int:
     if pos_label is None:
         if not default_positive(classes):
             raise ValueError(
-                f"The classes are {some(classes)}: say which is positive, with pos_label."
+                f"The classes are {list_some(classes)}: say which is positive, with pos_label."
             )
         pos_label = 1
     try:
@@ -144,5 +144,5 @@ def positive_class(classes: Array, pos_label: Any) -> int:
     except ValueError:
         code = -2
     if code == -2 or (code < 0 and len(classes) > 1):
-        raise ValueError(f"pos_label={pos_label!r} is not among the classes, {some(classes)}.")
+        raise ValueError(f"pos_label={pos_label!r} is not among the classes, {list_some(classes)}.")
     return code

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._messages import some
+from .._messages import list_some
 from .._typing import Array
 from ._counts import Counts
 
@@ -44,7 +44,7 @@ def _of_entries(name: str, counts: Counts, mask: Array, undefined: float) -> Arr
 
 def binary(name: str, counts: Counts) -> Array:
     if len(counts.present) > 2:
-        classes = some(counts.classes[counts.present])
+        classes = list_some(counts.classes[counts.present])
         raise ValueError(
             f"{name} is for two classes, but this is multiclass: {classes}. "
             f"Use {name}_macro, {name}_micro or {name}_weighted, with labels=[c] for one class."

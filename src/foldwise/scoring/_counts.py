@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._algorithms.crosstab import Crosstab
-from .._blocks import ComputedRows, as_kernel_array, reduce, slices
+from .._blocks import ComputedRows, as_kernel_array, block_slices, map_reduce
 from .._caching import cached
 from .._columns import pairs
 from .._columns.codes import add_lanes, lane_bits
@@ -88,7 +88,7 @@ def _matrices(job: Job, weighted: bool) -> Array:
                 raise WrongGuessError
             return add_lanes(sums, bits)
 
-        return reduce(of_block, slices(inputs.n, n_cells), np.add)
+        return map_reduce(of_block, block_slices(inputs.n, n_cells), np.add)
 
     return job.reduce(of_partition, np.add).reshape(job.k, len(classes), -1)
 

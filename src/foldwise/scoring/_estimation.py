@@ -8,6 +8,7 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from .._blocks import ComputedRows, as_kernel_array
 from .._columns import encode
+from .._fold_column import column_of
 from .._messages import warn
 from .._typing import Array, Rows
 from ._bounds import Estimate
@@ -63,7 +64,7 @@ def _error(job: Job, influences: list[Influence], mean: float) -> SamplingError:
         rows,
         max(abs(own.pooled) for own in influences) or 1,
         events,
-        job.folds._rows(),
+        column_of(job.folds).rows(),
         None if groups is None else encode(groups, "groups"),
     )
 

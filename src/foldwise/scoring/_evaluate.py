@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from .._columns import require_aligned
-from .._messages import some, warn
+from .._messages import list_some, warn
 from .._typing import Array
 from ..folds import Folds
-from ..splitters._base import Partitioner
+from ..splitters._base import FoldSplitter
 from ._counts import Matrices
 from ._job import Job, Options
 from ._table import Metric
@@ -53,7 +53,7 @@ def warn_of_undefined(
     values: Mapping[str, Array], names: Array, options: Options, definable: Sequence[str] = ()
 ) -> None:
     undefined = [
-        f"{name} in fold{'s' * (len(folds) > 1)} {some(folds)}"
+        f"{name} in fold{'s' * (len(folds) > 1)} {list_some(folds)}"
         for name, own in values.items()
         if own.ndim == 1 and len(folds := names[np.isnan(own)])
     ]
@@ -80,7 +80,7 @@ def require_inputs(metrics: dict[str, Metric], y_pred: Any, y_score: Any) -> Non
 
 
 def _way_to_a_column(cv: Any) -> str:
-    if isinstance(cv, Partitioner) and -1 not in getattr(cv, "test_fold", ()):
+    if isinstance(cv, FoldSplitter) and -1 not in getattr(cv, "test_fold", ()):
         return "Call its assign()."
     return (
         "Join the test sets into one column: with tests = [test for _, test in splits] and rows = "

@@ -18,7 +18,7 @@ from .._algorithms.shuffling import row_dtype, row_numbers
 from .._blocks import ComputedRows, as_kernel_array, run
 from .._columns import count
 from .._kernels import rows as row_kernels
-from .._messages import some
+from .._messages import list_some
 from .._typing import Array, Rows
 from ._counts import Counts, counts
 from ._job import Inputs, Job, predicted_classes, scored_classes
@@ -249,7 +249,7 @@ def _basis_rows(basis: Basis, side: str, state: Counts, job: Job, inputs: Inputs
         code = state.label[
             np.where(is_chosen & (state.true > 0), getattr(state, side), np.inf).argmin()
         ]
-    name = "the positive class" if code < 0 else f"class {some(state.classes[[code]])}"
+    name = "the positive class" if code < 0 else f"class {list_some(state.classes[[code]])}"
     events = _rows_among(f"rows {verb} {name}", codes, every_class == code, job, inputs)
     # A fold that lacks the class averages over the others, which is another metric.
     return replace(events, in_each_fold=basis == "rarest class")

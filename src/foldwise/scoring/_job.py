@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._blocks import ComputedRows, Partition, as_kernel_array, is_mapped, reduce, slices
+from .._blocks import ComputedRows, Partition, as_kernel_array, block_slices, is_mapped, map_reduce
 from .._caching import cached
-from .._columns import Numbers, Tally, count_block, refuse_rows, tally
-from .._messages import counted, some, warn
+from .._columns import Numbers, ValueCounts, count_block, count_values, refuse_rows
+from .._fold_column import column_of, fold_rows
+from .._messages import counted, list_some, warn
 from .._typing import Array, Rows
-from ..folds import Folds, fold_rows
+from ..folds import Folds
 from . import _classes
 from ._classes import Classes, WrongGuessError
 
@@ -118,7 +119,9 @@ class Job:
         self.folds, self.k, self.options, self.names = folds, len(folds), options, names or {}
         if columns["y_true"] is None:
             raise ValueError("y_true is None, so there is nothing to score against.")
-        self.table = folds._table(**{self.name(role): data for role, data in columns.items()})
+        self.table = column_of(folds).open_table(
+            **{self.name(role): data for role, data in columns.items()}
+        )
         self.weighted = "sample_weight" in self.table.columns
         self._states: dict[Any, Any] = {}
         self._noted: set[str] = set()
@@ -180,11 +183,11 @@ class Job:
 def _largest_weight(inputs: Inputs) -> float:
     weights = inputs.numbers("sample_weight")
     weights.require_finite()
-    return reduce(lambda block: float(weights[block].max()), slices(inputs.n), max)
+    return map_reduce(lambda block: float(weights[block].max()), block_slices(inputs.n), max)
 
 
-def _tally(job: Job, name: str) -> Tally:
-    return tally(job.table, name)
+def _tally(job: Job, name: str) -> ValueCounts:
+    return count_values(job.table, name)
 
 
 def predicted_classes(job: Job) -> Classes:
@@ -213,7 +216,7 @@ def scored_classes(job: Job) -> Classes:
     classes = job._find(["y_true"], [] if named is None else [named], size)
     if named is not None and len(classes) > len(named):
         raise ValueError(
-            f"y_true has classes that labels lacks. labels must list all of {some(classes.values)}."
+            f"y_true has classes that labels lacks. labels must list all of {list_some(classes.values)}."
         )
     if (
         named is not None
@@ -223,7 +226,7 @@ def scored_classes(job: Job) -> Classes:
     ):
         raise ValueError(
             f"labels is not sorted, so it is ambiguous which column of {name} is which class. "
-            f"Put both in sorted order: {some(classes.values)}."
+            f"Put both in sorted order: {list_some(classes.values)}."
         )
     only_negatives = len(classes) == 1 and classes.values[0] in (0, -1)
     if len(classes) != size and not (
@@ -231,7 +234,7 @@ def scored_classes(job: Job) -> Classes:
     ):
         raise ValueError(
             f"{name} has {counted(width, 'column')}, but there are "
-            f"{counted(len(classes), 'class')}: {some(classes.values)}. Pass a column for each "
+            f"{counted(len(classes), 'class')}: {list_some(classes.values)}. Pass a column for each "
             "sorted class, and name them all in labels if y_true lacks some."
         )
     return classes
@@ -270,7 +273,7 @@ def mass(job: Job) -> Mass:
             inputs.check_weights(least, totals)
             return Mass(totals, least == 0)
 
-        return reduce(of_block, slices(inputs.n, inputs.k), merge)
+        return map_reduce(of_block, block_slices(inputs.n, inputs.k), merge)
 
     result = job.reduce(of_partition, merge)
     if not result.totals.any():

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._blocks import reduce, slices
+from .._blocks import block_slices, map_reduce
 from .._columns import count_block
 from .._typing import Array
 from ._job import Inputs, Job, mass
@@ -35,7 +35,7 @@ def sum_by_fold(job: Job, summer: Summer, merge: Callable[[Array, Array], Array]
         def of_block(block: slice) -> Array:
             return summer(inputs, block, inputs.folds[block], inputs.k)
 
-        return reduce(of_block, slices(inputs.n, inputs.k, most=1 << 18), merge)
+        return map_reduce(of_block, block_slices(inputs.n, inputs.k, most=1 << 18), merge)
 
     return job.reduce(of_partition, merge)
 

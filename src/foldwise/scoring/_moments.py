@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._blocks import reduce, slices
+from .._blocks import block_slices, map_reduce
 from .._columns.codes import lane_bits
 from .._kernels import metrics
 from .._typing import Array
@@ -85,8 +85,8 @@ def _of_block(inputs: Inputs, block: slice, pivots: Array | None = None) -> Mome
 
 def spreads(job: Job) -> Spreads:
     def of_partition(inputs: Inputs) -> Moments:
-        blocks = slices(inputs.n, 8 * inputs.k * targets(inputs)[0].width)
-        return reduce(lambda block: _of_block(inputs, block), blocks, Moments.merge)
+        blocks = block_slices(inputs.n, 8 * inputs.k * targets(inputs)[0].width)
+        return map_reduce(lambda block: _of_block(inputs, block), blocks, Moments.merge)
 
     moments = job.reduce(of_partition, Moments.merge).along(2)
     if not moments.weight.any():

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._columns.containers import column_names, is_a, n_columns
-from .._messages import some
+from .._messages import list_some
 from ..folds import Folds
 from ._job import Job, Options, scored_classes
 from ._table import Metric
@@ -63,8 +63,8 @@ def _score_order(job: Job, names: list[Any]) -> list[int] | None:
         for name, label in zip(names, classes, strict=True)
     ):
         raise ValueError(
-            f"The columns of {job.name('y_score')}, {some(names)}, are named for some of the "
-            f"classes, {some(classes)}, but not in their order. Name each for its class."
+            f"The columns of {job.name('y_score')}, {list_some(names)}, are named for some of the "
+            f"classes, {list_some(classes)}, but not in their order. Name each for its class."
         )
     return None
 

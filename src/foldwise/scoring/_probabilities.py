@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._blocks import as_kernel_array, reduce, slices
+from .._blocks import as_kernel_array, block_slices, map_reduce
 from .._columns import Numbers, refuse_rows
 from .._columns.codes import add_lanes, lane_bits
 from .._kernels import metrics
@@ -88,7 +88,9 @@ def _threshold(job: Job) -> float:
 
     def is_probable(inputs: Inputs) -> bool:
         scores = inputs.numbers("y_score")
-        return reduce(lambda b: bool(abs(scores[b] - 0.5).max() <= 0.5), slices(inputs.n), min)
+        return map_reduce(
+            lambda b: bool(abs(scores[b] - 0.5).max() <= 0.5), block_slices(inputs.n), min
+        )
 
     return 0.5 if job.reduce(is_probable, min) else 0.0
 

@@ -15,9 +15,9 @@ from .._algorithms.buckets import Buckets
 from .._algorithms.quantiles import sample_values
 from .._algorithms.search import SlotFinder
 from .._blocks import ComputedRows, Partition, as_kernel_array, materialise, run
-from .._columns import changed, code_dtype, count
+from .._columns import changed_error, code_dtype, count
 from .._kernels import counting, metrics
-from .._messages import some
+from .._messages import list_some
 from .._typing import Array, Rows
 from ._classes import Classes, WrongGuessError, default_positive
 from ._job import (
@@ -210,7 +210,7 @@ def _on_cluster(job: Job, ranking: Ranking) -> tuple[Array, Array, Callable[[], 
         sums, arrived.ravel()[keys] = sums + own, amounts
     # Even a change in the last bits moves rows between ranges, and would lose their pairs.
     if not np.allclose(arrived[::2], masses[::2], rtol=1e-9, atol=0):
-        raise changed(job.name("y_score"))
+        raise changed_error(job.name("y_score"))
     return masses, sums[:, :k], lambda: sums[:, k:]
 
 
@@ -238,7 +238,7 @@ def binary_ranking(job: Job) -> Ranking:
     classes, width = job.once(scored_classes), job.once(score_width)
     if width > 2:
         raise ValueError(
-            f"roc_auc is for two classes, but this is multiclass: {some(classes.values)}. Use "
+            f"roc_auc is for two classes, but this is multiclass: {list_some(classes.values)}. Use "
             "roc_auc_ovr or roc_auc_ovr_weighted."
         )
     # With a column for each class, the area is the same whichever is called positive.

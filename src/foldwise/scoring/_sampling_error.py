@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._blocks import ComputedRows, as_kernel_array, reduce, slices
+from .._blocks import ComputedRows, as_kernel_array, block_slices, map_reduce
 from .._columns import Codes, count
 from .._typing import Array, Rows
 from ._influence import Events
@@ -88,7 +88,7 @@ def _of_units(influences: Rows, scale: float) -> SamplingError:
         return np.array([squares.sum(), (squares * values).sum(), np.square(squares).sum()])
 
     n = len(influences)
-    second, third, fourth = reduce(power_sums, slices(n, most=1 << 16), np.add).tolist()
+    second, third, fourth = map_reduce(power_sums, block_slices(n, most=1 << 16), np.add).tolist()
     # What is left of equal rows after rounding.
     if second * n < 1e-26:
         return SamplingError(0, 0, 0, n)

@@ -5,7 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from .. import plots
+from .._columns import encode
 from .._display import Tabular
+from .._fold_column import column_of
 from ..folds import Folds
 from ._estimation import estimate_of
 from ._evaluate import as_folds, require_inputs
@@ -83,16 +85,19 @@ def _metric(name: Any, level: float) -> Metric:
 
 def _independent_units(folds: Folds, groups: Any) -> Any:
     """The groups given, or else those that the folds were made to keep whole."""
-    if groups is not None or not folds._is_grouped:
+    column = column_of(folds)
+    if groups is not None or not column.is_grouped:
         return groups
-    if folds._groups is None:
+    if column.groups is None:
         raise ValueError(
             "These folds keep groups whole, so their rows are not independent, but a pickled or "
             "copied Folds does not hold the groups. Pass groups, or if the rows are independent "
             "after all, pass folds.ids as the folds."
         )
     # A single constant group counts as none.
-    return folds._groups if folds._require_whole(folds._groups) > 1 else None
+    codes = encode(column.groups, "groups")
+    column.require_whole_groups(codes)
+    return column.groups if codes.size > 1 else None
 
 
 def interval(

@@ -9,17 +9,10 @@ from sklearn.model_selection import BaseCrossValidator, KFold
 from .._algorithms.shuffling import random_state
 from .._blocks import Table, index_of
 from .._columns import open_table, require_aligned
+from .._fold_column import FoldColumn
 from .._messages import warn
 from .._typing import Array, Seed, Split
 from ..folds import Folds
-
-
-def refuse_dask(table: Table, what: str, alternative: str) -> None:
-    if table.distributed:
-        raise ValueError(
-            f"{what} cannot be distributed, and foldwise never gathers a Dask collection unasked. "
-            f"Use {alternative}, or compute() the input first."
-        )
 
 
 class Splitter:
@@ -56,7 +49,9 @@ class Splitter:
 
     def _generate(self, X: Any, y: Any, groups: Any) -> Iterator[Split]:
         table = self._open(X, y, groups).only(*self._reads)
-        refuse_dask(table, "split()", "the assign() of a K-fold splitter for a lazy fold column")
+        table.require_in_memory(
+            "split()", "the assign() of a K-fold splitter for a lazy fold column"
+        )
         yield from self._splits(table)
 
     def _open(self, X: Any, y: Any, groups: Any) -> Table:
@@ -64,7 +59,7 @@ class Splitter:
             if given is None and name in self._needs:
                 raise ValueError(f"{type(self).__name__} needs {name}, which should not be None.")
         # The splitters that scikit-learn has go by position alone, as they do there.
-        if isinstance(self, GroupsConsumer):
+        if isinstance(self, RequestsGroups):
             require_aligned(X=X, y=y, groups=groups)
         return open_table(y=y, groups=groups, X=X)
 
@@ -72,7 +67,7 @@ class Splitter:
         raise NotImplementedError
 
 
-class Partitioner(Splitter):
+class FoldSplitter(Splitter):
     """A splitter that tests each row once, so that its splits are one fold column."""
 
     n_splits: int
@@ -103,20 +98,21 @@ class Partitioner(Splitter):
         table = self._open(X, y, groups)
         if out is not None:
             _check_out(out, table)
-        folds = self._assign(table.only(*self._reads) if self._reads else table, out)
+        column = self._assign(table.only(*self._reads) if self._reads else table, out)
         indexes = (index_of(table.columns.get(name)) for name in self._reads)
-        return folds._made_from(next((own for own in indexes if own is not None), None), groups)
+        index = next((index for index in indexes if index is not None), None)
+        return Folds(column.made_from(index, groups))
 
     def _splits(self, table: Table) -> Iterator[Split]:
-        return iter(self._assign(table, None))
+        return iter(Folds(self._assign(table, None)))
 
-    def _assign(self, table: Table, out: Array | None) -> Folds:
+    def _assign(self, table: Table, out: Array | None) -> FoldColumn:
         k = int(self.n_splits)
         if k < 2:
             raise ValueError(f"n_splits must be 2 or more, not {k}.")
         check_out_holds(out, k)
         ids = self._ids(table, k, None if out is None else np.asarray(out))
-        return Folds._of(
+        return FoldColumn(
             ids if out is None else out, table.n, np.arange(k), borrowed=out is not None
         )
 
@@ -144,7 +140,7 @@ def check_out_holds(out: Array | None, k: int) -> None:
         raise ValueError(f"out has dtype {out.dtype}, which cannot hold {k} folds.")
 
 
-class GroupsConsumer(BaseCrossValidator):
+class RequestsGroups(BaseCrossValidator):
     """The base of our own splitters, which ask metadata routing for `groups`."""
 
     __metadata_request__split = {"groups": True}  # noqa: RUF012
@@ -155,7 +151,7 @@ class GroupsConsumer(BaseCrossValidator):
         return self.n_splits
 
 
-class OwnKFold(Partitioner, GroupsConsumer):
+class BaseKFold(FoldSplitter, RequestsGroups):
     """A K-fold splitter that scikit-learn lacks, with the constructor of its ``KFold``."""
 
     def __init__(

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._algorithms.balancing import SIZE_SLACK
 from .._blocks import Table
-from .._columns import Codes, Tally, encode, require_whole, tally
-from .._messages import counted, some, warn
+from .._columns import Codes, ValueCounts, count_values, encode, require_class_labels
+from .._messages import counted, list_some, warn
 from .._typing import Array
 
 USE_QUANTILES = "To stratify a continuous target, use QuantileKFold."
@@ -30,13 +30,13 @@ def optional_groups(table: Table, k: int) -> Codes | None:
     return groups
 
 
-def class_tally(table: Table) -> Tally:
-    classes = tally(table, "y")
-    require_whole(classes, "y", USE_QUANTILES)
+def count_classes(table: Table) -> ValueCounts:
+    classes = count_values(table, "y")
+    require_class_labels(classes, "y", USE_QUANTILES)
     return classes
 
 
-def check_class_sizes(classes: Tally, k: int) -> None:
+def check_class_sizes(classes: ValueCounts, k: int) -> None:
     counts = classes.counts
     if counts.min() >= k:
         return
@@ -47,18 +47,18 @@ def check_class_sizes(classes: Tally, k: int) -> None:
         )
     warn(
         f"The least populated class in y has only {counts.min()} members, too few for "
-        f"n_splits={k}: some folds will lack class {some(classes.values[[counts.argmin()]])}."
+        f"n_splits={k}: some folds will lack class {list_some(classes.values[[counts.argmin()]])}."
     )
 
 
-def warn_of_absent_classes(classes: Tally | None, by_fold: Array, least: int = 0) -> None:
+def warn_of_absent_classes(classes: ValueCounts | None, by_fold: Array, least: int = 0) -> None:
     """Name the classes, of `least` rows or more, that some fold lacks. Labels go by number."""
     lacking = np.count_nonzero(by_fold == 0, axis=0) * (by_fold.sum(axis=0) >= least)
     if lacking.any():
         names = np.flatnonzero(lacking) if classes is None else classes.values[lacking > 0]
         warn(
             f"Up to {counted(lacking.max(), 'fold')} of {len(by_fold)} will have no rows of "
-            f"{'label' if classes is None else 'class'} {some(names)}: too few groups hold it, or "
+            f"{'label' if classes is None else 'class'} {list_some(names)}: too few groups hold it, or "
             "they could not be spread. Lower n_splits if each fold needs every class."
         )
 
@@ -70,7 +70,7 @@ def _part_names(n_parts: int) -> list[str]:
 def warn_of_classes_left_out(classes: Codes, by_part: Array) -> bool:
     """Name the classes that a part of a hold-out lacks, and say whether there are any."""
     gaps = [
-        f"the {name} set has no rows of class {some(classes.values[counts == 0])}"
+        f"the {name} set has no rows of class {list_some(classes.values[counts == 0])}"
         for name, counts in zip(_part_names(len(by_part)), by_part, strict=True)
         if not counts.all()
     ]

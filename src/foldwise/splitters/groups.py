@@ -11,19 +11,19 @@ from .._algorithms.crosstab import Crosstab
 from .._algorithms.dealing import deal_shuffled_rows
 from .._algorithms.group_order import largest_into_lightest, stratify_groups
 from .._blocks import Table
-from .._columns import Tally, code_dtype, codes_in, tally
+from .._columns import ValueCounts, code_dtype, codes_in, count_values
 from .._typing import Array
-from ._base import OwnKFold, Partitioner
-from ._checks import check_class_sizes, class_tally, require_enough, warn_of_absent_classes
+from ._base import BaseKFold, FoldSplitter
+from ._checks import check_class_sizes, count_classes, require_enough, warn_of_absent_classes
 
 
-def _group_tally(table: Table, k: int) -> Tally:
-    groups = tally(table, "groups")
+def _count_groups(table: Table, k: int) -> ValueCounts:
+    groups = count_values(table, "groups")
     require_enough(k, groups.size, "group")
     return groups
 
 
-def write_by_group(table: Table, groups: Tally, folds: Array, out: Array | None) -> Any:
+def write_by_group(table: Table, groups: ValueCounts, folds: Array, out: Array | None) -> Any:
     """Give each row the fold of its group."""
     return table.write(
         "groups",
@@ -33,7 +33,7 @@ def write_by_group(table: Table, groups: Tally, folds: Array, out: Array | None)
     )
 
 
-def _class_counts(table: Table, groups: Tally, classes: Tally) -> sparse.csr_array:
+def _class_counts(table: Table, groups: ValueCounts, classes: ValueCounts) -> sparse.csr_array:
     shape = (groups.size, classes.size)
     return table.reduce(
         lambda partition: Crosstab.of(
@@ -43,7 +43,7 @@ def _class_counts(table: Table, groups: Tally, classes: Tally) -> sparse.csr_arr
     ).to_sparse()
 
 
-class GroupKFold(Partitioner, model_selection.GroupKFold):
+class GroupKFold(FoldSplitter, model_selection.GroupKFold):
     """Keep groups whole in folds of similar size, as scikit-learn's ``GroupKFold`` does.
 
     Parameters
@@ -64,7 +64,7 @@ class GroupKFold(Partitioner, model_selection.GroupKFold):
     _needs = ("groups",)
 
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
-        groups, rng = _group_tally(table, k), self._rng()
+        groups, rng = _count_groups(table, k), self._rng()
         if rng is None:
             folds = largest_into_lightest(groups.counts, k)
         else:
@@ -73,7 +73,7 @@ class GroupKFold(Partitioner, model_selection.GroupKFold):
         return write_by_group(table, groups, folds, out)
 
 
-class StratifiedGroupKFold(Partitioner, model_selection.StratifiedGroupKFold):
+class StratifiedGroupKFold(FoldSplitter, model_selection.StratifiedGroupKFold):
     """Keep groups whole and spread the classes, as scikit-learn's class of this name does.
 
     Where scikit-learn would leave a fold empty, the group that helps most is moved into it.
@@ -98,9 +98,9 @@ class StratifiedGroupKFold(Partitioner, model_selection.StratifiedGroupKFold):
 
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
         require_enough(k, table.n, "sample")
-        classes = class_tally(table)
+        classes = count_classes(table)
         check_class_sizes(classes, k)
-        groups = _group_tally(table, k)
+        groups = _count_groups(table, k)
         counts = _class_counts(table, groups, classes)
         folds = stratify_groups(counts, k, self._rng())
         if not np.bincount(folds, minlength=k).all():
@@ -109,7 +109,7 @@ class StratifiedGroupKFold(Partitioner, model_selection.StratifiedGroupKFold):
         return write_by_group(table, groups, folds, out)
 
 
-class BalancedGroupKFold(OwnKFold):
+class BalancedGroupKFold(BaseKFold):
     """Keep groups whole, and spread the rows and each class as evenly as they can be.
 
     A greedy start is improved by moves and swaps. Unshuffled, the classes are never less even than
@@ -134,8 +134,8 @@ class BalancedGroupKFold(OwnKFold):
     _needs, _may_use = ("groups",), ("y",)
 
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
-        groups = _group_tally(table, k)
-        classes = class_tally(table) if "y" in table.columns else None
+        groups = _count_groups(table, k)
+        classes = count_classes(table) if "y" in table.columns else None
         counts = (
             balancing.no_classes(groups.size)
             if classes is None

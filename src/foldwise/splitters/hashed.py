@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import KFold
 
-from .._blocks import Partition, Table, run, slices
+from .._blocks import Partition, Table, block_slices, run
 from .._columns import code_dtype
 from .._columns.hashes import hashes
 from .._kernels import hashing
 from .._typing import Array, Split
-from ._base import GroupsConsumer, Partitioner
+from ..folds import Folds
+from ._base import FoldSplitter, RequestsGroups
 
 
 def _checked_seed(seed: Any) -> int:
@@ -21,7 +22,7 @@ def _checked_seed(seed: Any) -> int:
     return int(seed)
 
 
-class HashKFold(Partitioner, GroupsConsumer):
+class HashKFold(FoldSplitter, RequestsGroups):
     """Give each id a fold by hashing it, so that adding or reordering rows moves nothing.
 
     Pass the ids as `groups`. The fold is ``XXH64(id, seed=random_state) % n_splits``, unsigned.
@@ -54,13 +55,13 @@ class HashKFold(Partitioner, GroupsConsumer):
                 words = hashes(partition.columns["groups"], "groups", seed)
                 run(
                     lambda b: hashing.remainders(words[b], k, target[b]),
-                    slices(partition.n, most=1 << 17),
+                    block_slices(partition.n, most=1 << 17),
                 )
 
         return table.write("groups", write, code_dtype(k), out)
 
     def _splits(self, table: Table) -> Iterator[Split]:
-        folds = self._assign(table, None)
+        folds = Folds(self._assign(table, None))
         if n_empty := np.count_nonzero(folds.sizes == 0):
             raise ValueError(
                 f"No id hashes to {n_empty} of the {len(folds)} folds, which would be empty. "

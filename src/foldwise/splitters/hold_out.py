@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 
 from .._algorithms import holdout, shuffling
-from .._columns import combine, encode, encode_columns, open_table, require_aligned, require_whole
+from .._columns import (
+    combine,
+    encode,
+    encode_columns,
+    open_table,
+    require_aligned,
+    require_class_labels,
+)
 from .._columns.taking import take_each
 from .._messages import counted
 from .._typing import Array, Seed
-from ._base import refuse_dask
 from ._checks import USE_QUANTILES, warn_of_classes_left_out, warn_of_missed_sizes
 from ._sizes import Size, train_and_test, train_val_and_test
 from .strata import check_strata, hold_out_strata
@@ -109,7 +115,9 @@ def _split(
         raise ValueError("There is nothing to split. Pass at least one array.")
     named = {f"array {position}": array for position, array in enumerate(arrays)}
     table = open_table(**named, stratify=stratify, groups=groups)
-    refuse_dask(table, "A hold-out split", "a fold of a K-fold splitter's assign() as the test set")
+    table.require_in_memory(
+        "A hold-out split", "a fold of a K-fold splitter's assign() as the test set"
+    )
     sizes = sizes_for(table.n)
     # A call that scikit-learn has goes by position alone, as it does there.
     if groups is not None or len(sizes) > 2:
@@ -139,7 +147,7 @@ def _grouped(
     if stratify is not None:
         columns = encode_columns(stratify, "stratify")
         for column in columns:
-            require_whole(column, "stratify", USE_QUANTILES)
+            require_class_labels(column, "stratify", USE_QUANTILES)
         classes = combine(columns)
     parts, class_counts = holdout.grouped_parts(codes, classes, sizes, rng)
     warn_of_missed_sizes(sizes, [len(part) for part in parts], len(codes))

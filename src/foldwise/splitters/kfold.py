@@ -8,13 +8,13 @@ from sklearn import model_selection
 from .._algorithms.dealing import Deal, deal_shuffled_rows
 from .._algorithms.shuffling import draw_key
 from .._blocks import Partition, Table
-from .._columns import changed, code_dtype, codes_in
+from .._columns import changed_error, code_dtype, codes_in
 from .._typing import Array, Seed
-from ._base import Partitioner, refuse_dask
-from ._checks import check_class_sizes, class_tally, require_enough
+from ._base import FoldSplitter
+from ._checks import check_class_sizes, count_classes, require_enough
 
 
-class _RowKFold(Partitioner):
+class _RowKFold(FoldSplitter):
     def __init__(
         self,
         n_splits: int = 5,
@@ -34,7 +34,7 @@ class _RowKFold(Partitioner):
         if rng is not None and self.shuffle == "parallel":
             return None, draw_key(rng)
         if rng is not None:
-            refuse_dask(table, "shuffle=True, being one random stream,", 'shuffle="parallel"')
+            table.require_in_memory("shuffle=True, being one random stream,", 'shuffle="parallel"')
         return rng, None
 
 
@@ -64,7 +64,7 @@ class KFold(_RowKFold, model_selection.KFold):
 
         def write(partition: Partition, _: Any, target: Array) -> None:
             if partition.start + partition.n > deal.sizes[0]:
-                raise changed("The input")
+                raise changed_error("The input")
             if rng is None:
                 deal.write_rows(partition.start, target)
             else:
@@ -97,14 +97,14 @@ class StratifiedKFold(_RowKFold, model_selection.StratifiedKFold):
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
         require_enough(k, table.n, "sample")
         rng, key = self._randomness(table)
-        classes = class_tally(table)
+        classes = count_classes(table)
         check_class_sizes(classes, k)
         deal = Deal.of_classes(classes.counts, classes.first_rows.argsort(), k, key)
 
         def write(partition: Partition, before: Any, target: Array) -> None:
             codes = codes_in(partition, classes)
             if (before + codes.counts > deal.sizes).any():
-                raise changed("y")
+                raise changed_error("y")
             if rng is None:
                 deal.write(codes, before, target)
             else:

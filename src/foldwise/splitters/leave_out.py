@@ -10,12 +10,12 @@ from sklearn import model_selection
 
 from .._algorithms.indices import TEST, indices_by_code, split_indices
 from .._blocks import Table, as_kernel_array
-from .._columns import code_dtype, encode, open_table, refuse_rows, tally, unwrap
+from .._columns import code_dtype, count_values, encode, open_table, refuse_rows, unwrap
 from .._columns.tables import fractions_in
-from .._messages import some
+from .._fold_column import FoldColumn
+from .._messages import list_some
 from .._typing import Array, Split
-from ..folds import Folds
-from ._base import Partitioner, Splitter, check_out_holds
+from ._base import FoldSplitter, Splitter, check_out_holds
 from .groups import write_by_group
 
 
@@ -27,7 +27,7 @@ def _require_more_than(n_left_out: int, n_groups: int) -> None:
         )
 
 
-class LeaveOneGroupOut(Partitioner, model_selection.LeaveOneGroupOut):
+class LeaveOneGroupOut(FoldSplitter, model_selection.LeaveOneGroupOut):
     """Test each group in turn, as scikit-learn's ``LeaveOneGroupOut`` does.
 
     The folds from ``assign`` have the groups as their ``names``.
@@ -40,17 +40,17 @@ class LeaveOneGroupOut(Partitioner, model_selection.LeaveOneGroupOut):
 
     _needs = ("groups",)
 
-    def _assign(self, table: Table, out: Array | None) -> Folds:
-        groups = tally(table, "groups")
+    def _assign(self, table: Table, out: Array | None) -> FoldColumn:
+        groups = count_values(table, "groups")
         _require_more_than(1, groups.size)
         check_out_holds(out, groups.size)
         ranks = np.arange(groups.size, dtype=code_dtype(groups.size))
         ids = write_by_group(table, groups, ranks, out)
-        return Folds._of(ids, table.n, groups.values, borrowed=out is not None)
+        return FoldColumn(ids, table.n, groups.values, borrowed=out is not None)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of distinct `groups`."""
-        return tally(self._open(None, None, groups), "groups").size
+        return count_values(self._open(None, None, groups), "groups").size
 
 
 class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
@@ -76,10 +76,10 @@ class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of combinations of `groups`."""
-        return math.comb(tally(self._open(None, None, groups), "groups").size, self.n_groups)
+        return math.comb(count_values(self._open(None, None, groups), "groups").size, self.n_groups)
 
 
-class PredefinedSplit(Partitioner, model_selection.PredefinedSplit):
+class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
     """Split by a given fold column, as scikit-learn's ``PredefinedSplit`` does.
 
     Unlike scikit-learn's, it refuses data of another length.
@@ -97,7 +97,9 @@ class PredefinedSplit(Partitioner, model_selection.PredefinedSplit):
         else:
             codes = encode(test_fold, "test_fold")
             if len(fractions := fractions_in(codes.values)):
-                raise ValueError(f"test_fold must hold whole numbers, not {some(fractions, 3)}.")
+                raise ValueError(
+                    f"test_fold must hold whole numbers, not {list_some(fractions, 3)}."
+                )
             names = codes.values.astype(int)
             self.test_fold = codes.translate(names)
         self.unique_folds = np.unique(names[names != -1])
@@ -113,10 +115,10 @@ class PredefinedSplit(Partitioner, model_selection.PredefinedSplit):
             ids, folds = codes[0 : len(ids)], np.searchsorted(codes.values, folds)
         return (split_indices(ids, fold) for fold in folds.tolist())
 
-    def _assign(self, table: Table, out: Array | None) -> Folds:
+    def _assign(self, table: Table, out: Array | None) -> FoldColumn:
         remedy = "A fold column tests every row. Use split() to keep rows for training alone."
         refuse_rows("test_fold", self.test_fold, lambda fold: fold == -1, "-1 value", remedy)
         codes = encode(self.test_fold, "test_fold")
         check_out_holds(out, codes.size)
         ids = codes.translate(np.arange(codes.size, dtype=codes.dtype), out)
-        return Folds._of(ids, table.n, codes.values, borrowed=out is not None)
+        return FoldColumn(ids, table.n, codes.values, borrowed=out is not None)

@@ -9,11 +9,11 @@ from .._algorithms.balancing import balance_units, fold_counts, spread_rare_clas
 from .._blocks import Table
 from .._columns.indicators import indicator_matrix
 from .._typing import Array
-from ._base import OwnKFold, refuse_dask
+from ._base import BaseKFold
 from ._checks import optional_groups, require_enough, warn_of_absent_classes
 
 
-class MultilabelStratifiedKFold(OwnKFold):
+class MultilabelStratifiedKFold(BaseKFold):
     """Give every fold its share of the rows and of each label.
 
     `y` is an indicator matrix, dense or sparse, and is never made dense. Any `groups` stay whole.
@@ -36,8 +36,8 @@ class MultilabelStratifiedKFold(OwnKFold):
     _needs, _may_use = ("y",), ("groups",)
 
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
-        refuse_dask(
-            table, "MultilabelStratifiedKFold", "StratifiedKFold on one label, or HashKFold"
+        table.require_in_memory(
+            "MultilabelStratifiedKFold", "StratifiedKFold on one label, or HashKFold"
         )
         n, shares = table.n, np.full(k, 1 / k)
         require_enough(k, n, "sample")

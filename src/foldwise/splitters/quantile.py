@@ -14,7 +14,7 @@ from .._blocks import Table, as_kernel_array, materialise
 from .._columns import Codes, Numbers, code_dtype
 from .._columns.integers import encode_integers
 from .._typing import Array, Rows
-from ._base import OwnKFold, refuse_dask
+from ._base import BaseKFold
 from ._checks import optional_groups, require_enough
 
 # Up to here a sort is cheap, and every run of k values can be a stratum.
@@ -50,7 +50,7 @@ def _bins(table: Table, y: Numbers, ranks: Array, least_tie: int) -> Codes:
     return codes.relabel(new, len(bins), lambda: bins)
 
 
-class QuantileKFold(OwnKFold):
+class QuantileKFold(BaseKFold):
     """Give every fold the same distribution of a continuous target.
 
     Rows are stratified by narrow quantile bins, narrower still in the tails, and a heavily tied
@@ -74,7 +74,7 @@ class QuantileKFold(OwnKFold):
     _needs, _may_use = ("y",), ("groups",)
 
     def _ids(self, table: Table, k: int, out: Array | None) -> Any:
-        refuse_dask(table, "QuantileKFold", "StratifiedKFold on bins of the target")
+        table.require_in_memory("QuantileKFold", "StratifiedKFold on bins of the target")
         require_enough(k, n := table.n, "sample")
         y = Numbers(table.columns["y"], "y").single()
         y.require_finite()

@@ -9,9 +9,8 @@ from sklearn.utils import check_array
 from .._columns import Codes, columns_of, combine, encode_columns, open_table, require_aligned
 from .._columns.containers import on_host
 from .._columns.taking import take
-from .._messages import counted, some
+from .._messages import counted, list_some
 from .._typing import Array
-from ._base import refuse_dask
 from ._checks import USE_QUANTILES
 
 
@@ -37,7 +36,9 @@ def strata(*columns: Any) -> Array:
         raise ValueError("strata needs one column or more, and none of them may be None.")
     table = open_table(**{f"column {i}": column for i, column in enumerate(columns)})
     require_aligned(**table.columns)
-    refuse_dask(table, "strata()", "Dask itself to join the columns into one, such as a string")
+    table.require_in_memory(
+        "strata()", "Dask itself to join the columns into one, such as a string"
+    )
     codes = combine(
         [own for name, data in table.columns.items() for own in encode_columns(data, name)]
     )
@@ -66,7 +67,7 @@ def check_strata(classes: Codes, sizes: Sequence[int], name: str) -> None:
     if (lone := classes.counts < 2).any():
         raise ValueError(
             f"The least populated classes in {name} have only 1 member, which cannot be on both "
-            f"sides: {some(classes.values[lone])}. Merge or drop them. {USE_QUANTILES}"
+            f"sides: {list_some(classes.values[lone])}. Merge or drop them. {USE_QUANTILES}"
         )
     if min(sizes) < classes.size:
         raise ValueError(

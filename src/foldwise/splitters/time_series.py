@@ -16,7 +16,7 @@ from .._blocks import Table
 from .._columns.time_units import seconds
 from .._columns.times import Timeline, timeline
 from .._typing import Split
-from ._base import GroupsConsumer, Splitter
+from ._base import RequestsGroups, Splitter
 
 Span: TypeAlias = int | datetime.timedelta | np.timedelta64
 
@@ -78,7 +78,7 @@ def _start_of_gap(times: Timeline, stop: int, gap: Any) -> int:
     return bisect.bisect_left(range(stop), clock(stop) - seconds(gap), key=clock)
 
 
-class GroupTimeSeriesSplit(Splitter, GroupsConsumer):
+class GroupTimeSeriesSplit(Splitter, RequestsGroups):
     """Train on the past and test on what follows, with no timestamp on both sides.
 
     Pass the timestamps as `groups`, in any row order: dates, numbers, ISO 8601 strings or an

@@ -58,7 +58,7 @@ _ORDERLY_GATHERS = (
 )
 
 
-def is_frame(collection: Any) -> bool:
+def is_dask_frame(collection: Any) -> bool:
     return hasattr(type(collection), "divisions")
 
 
@@ -85,7 +85,7 @@ def _steps(last: Any) -> Iterator[Any]:
             yield step
 
 
-def origin(step: Any) -> str:
+def _origin(step: Any) -> str:
     """The name of the step that chose these rows. Columns of one origin lie side by side."""
     while _is_among(step, _ROW_FOR_ROW) and (inputs := _row_inputs(step)):
         step = inputs[0]
@@ -96,7 +96,7 @@ def _joins_on_the_index(step: Any) -> bool:
     """Whether this brings together different rows, which pandas sorts within each partition."""
     kinds = {kind.__name__ for kind in type(step).__mro__}
     inputs = _row_inputs(step) if kinds & {"Binop", "ConcatIndexed"} else []
-    return len({origin(other) for other in inputs if other.npartitions > 1}) > 1
+    return len({_origin(other) for other in inputs if other.npartitions > 1}) > 1
 
 
 def _is_look_up(step: Any) -> bool:
@@ -147,7 +147,7 @@ def _tasks_keep_order(graph: Mapping[Any, Any]) -> bool:
 
 
 def has_fixed_order(collection: Any) -> bool:
-    if not is_frame(collection):
+    if not is_dask_frame(collection):
         return _tasks_keep_order(collection.__dask_graph__())
     # Unoptimised, the plan has all its partitions, and so every shuffle that any query may need.
     return all(map(_keeps_order, _steps(collection.expr.lower_completely())))
@@ -155,7 +155,7 @@ def has_fixed_order(collection: Any) -> bool:
 
 def runs_user_code(collection: Any) -> bool:
     """Whether a function that cannot be inspected may move rows. Only reading twice can tell."""
-    if is_frame(collection):
+    if is_dask_frame(collection):
         # A persisted frame holds results, and no tasks.
         return any(
             _is_among(step, _CALL_USER_CODE)
@@ -169,7 +169,17 @@ def runs_user_code(collection: Any) -> bool:
     )
 
 
-def unfixed_order(name: str) -> ValueError:
+def origin_of(frame: Any) -> str:
+    """A name that frames and series share if their rows lie side by side."""
+    return _origin(frame.expr)
+
+
+def has_separate_inputs(joined: Any) -> bool:
+    """Whether the optimiser computes the inputs of one ``map_partitions`` from different rows."""
+    return len(set(map(_origin, joined.optimize(fuse=False).expr.dependencies()))) > 1
+
+
+def unfixed_order_error(name: str) -> ValueError:
     return ValueError(
         f"The order of the rows of {name} may change each time that Dask computes it, as it does "
         "after a shuffle, a merge, drop_duplicates or a filter on a quantile. Call persist() on "

@@ -1,0 +1,123 @@
+"""Counting what each fold holds. Each `table` has a "folds" column of `k` folds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._algorithms.balancing import fold_counts
+from ._algorithms.crosstab import Crosstab
+from ._algorithms.quantiles import sample_values, select_order_statistics
+from ._blocks import Partition, Table, run
+from ._columns import Numbers, ValueCounts, codes_in, count_block, count_values, unwrap
+from ._columns.containers import column_names, n_columns
+from ._columns.indicators import indicator_matrix
+from ._columns.tables import fractions_in
+from ._fold_column import fold_rows
+from ._typing import Array, Rows
+
+QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+_MOST_FLOAT_CLASSES = 100
+_MOST_CELLS = 1 << 28
+_STRIPS = 400
+
+
+class ClassesByFold(NamedTuple):
+    classes: Array
+    counts: Array
+
+
+class GroupsByFold(NamedTuple):
+    """How many groups have rows in each fold, and which groups have rows in several."""
+
+    counts: Array
+    straddling: Array
+
+
+def _crosstab(table: Table, k: int, values: ValueCounts) -> Crosstab:
+    shape = (values.size, k)
+    return table.reduce(
+        lambda partition: Crosstab.of(codes_in(partition, values), fold_rows(partition, k), shape),
+        Crosstab.merge,
+    )
+
+
+def groups_by_fold(table: Table, k: int) -> GroupsByFold:
+    groups = count_values(table, "groups")
+    crosstab = _crosstab(table, k, groups)
+    _, folds = crosstab.coordinates()
+    straddling = crosstab.straddling()
+    return GroupsByFold(
+        np.bincount(folds, minlength=k),
+        groups.values[straddling] if len(straddling) else np.empty(0),
+    )
+
+
+def _labels_by_fold(table: Table, k: int) -> ClassesByFold:
+    def of_partition(partition: Partition) -> Array:
+        labels = indicator_matrix(partition.columns["y"], "y")
+        return fold_counts(labels, fold_rows(partition, k)[0 : partition.n], k)
+
+    counts = table.reduce(of_partition, np.add).astype(np.int64)
+    return ClassesByFold(
+        np.array(column_names(table.columns["y"]) or range(counts.shape[1])), counts
+    )
+
+
+def _is_continuous(distinct: Array) -> bool:
+    has_many_floats = distinct.dtype.kind == "f" and len(distinct) > _MOST_FLOAT_CLASSES
+    return has_many_floats or len(fractions_in(distinct)) > 0
+
+
+def _floats_or_zeros(partition: Partition) -> Rows:
+    column = unwrap(partition.columns["y"], "y")
+    is_float = isinstance(column, np.ndarray) and column.dtype.kind == "f"
+    return np.asarray(column) if is_float else np.broadcast_to(0.0, partition.n)
+
+
+def classes_by_fold(table: Table, k: int) -> ClassesByFold | None:
+    """The counts of the classes or labels in "y", or None if it is continuous."""
+    if n_columns(table.columns["y"]) > 1:
+        return _labels_by_fold(table, k)
+    # A sample spares a continuous target from being encoded.
+    if _is_continuous(np.unique(sample_values(table.only("y"), _floats_or_zeros, 2048))):
+        return None
+    classes = count_values(table, "y")
+    if _is_continuous(classes.values):
+        return None
+    if classes.size * k > _MOST_CELLS:
+        raise ValueError(
+            f"A table of {classes.size:,} classes by {k:,} folds is too large to report. If y is "
+            "a continuous target, pass it as floats."
+        )
+    return ClassesByFold(classes.values, _crosstab(table, k, classes).to_dense().T)
+
+
+def quantiles_by_fold(table: Table, sizes: Array) -> Array:
+    """The `QUANTILES` of "y" in folds of these sizes, interpolated as ``np.quantile`` does."""
+    k = len(sizes)
+
+    def read(partition: Partition) -> tuple[Rows, Rows, None]:
+        return fold_rows(partition, k), Numbers(partition.columns["y"], "y"), None
+
+    def neighbours(total: float) -> Array:
+        positions = QUANTILES * max(total - 1, 0)
+        return np.concatenate([np.floor(positions), np.ceil(positions)])
+
+    table.map(lambda partition: Numbers(partition.columns["y"], "y").require_finite())
+    below, above = np.hsplit(select_order_statistics(table, read, k, neighbours).by_fold(), 2)
+    return below + (above - below) * (np.outer(sizes - 1, QUANTILES) % 1)
+
+
+def layout(table: Table, k: int) -> Array:
+    """Each fold's share of each of some hundred strips of consecutive rows."""
+    n_strips = min(table.n, _STRIPS)
+    edges = table.n * np.arange(n_strips + 1) // n_strips
+
+    def of_partition(partition: Partition) -> Array:
+        ids = fold_rows(partition, k)
+        bounds = (edges - partition.start).clip(0, partition.n).tolist()
+        strips = list(map(slice, bounds, bounds[1:]))
+        counts = run(lambda strip: count_block(ids[strip], k), strips, threaded=len(ids) > 1 << 24)
+        return np.array(counts)
+
+    return table.reduce(of_partition, np.add).T / np.diff(edges)
