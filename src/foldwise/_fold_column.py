@@ -30,6 +30,7 @@ from ._columns import (
     open_table,
     refuse_rows,
     unwrap,
+    value_survey,
 )
 from ._columns.codes import unsigned
 from ._columns.encoding import as_kernel_rows
@@ -130,7 +131,7 @@ class FoldColumn:
     @classmethod
     def read(cls, data: Any) -> "FoldColumn":
         """Number the folds of a user's column. One in memory is copied."""
-        table = open_table(folds=data)
+        table = open_table({"folds": value_survey("folds")}, folds=data)
         folds = count_folds(table)
         if isinstance(folds, Codes) and folds.mapped:
             span = folds.size if folds.code_of_key is None else len(folds.code_of_key)

@@ -11,7 +11,7 @@ from ._blocks import Partition, Table, run
 from ._columns import Numbers, ValueCounts, codes_in, count_block, count_values, unwrap
 from ._columns.containers import column_names, n_columns
 from ._columns.indicators import indicator_matrix
-from ._columns.tables import fractions_in
+from ._columns.value_counts import fractions_in
 from ._fold_column import fold_rows
 from ._typing import Array, Rows
 

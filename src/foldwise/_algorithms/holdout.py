@@ -68,7 +68,7 @@ def stratified_parts(
 ) -> Iterator[Draw]:
     """Draw parts that each hold every class in proportion, again and again."""
     n = len(classes)
-    by_class = Buckets(classes, classes.size, [(row_numbers(n), row_dtype(n))])
+    by_class = Buckets.sort(classes, classes.size, [(row_numbers(n), row_dtype(n))])
     while True:
         quotas = np.zeros((len(sizes), classes.size), np.int64)
         for quota, size in zip(quotas, sizes, strict=True):

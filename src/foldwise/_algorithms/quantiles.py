@@ -171,7 +171,7 @@ def select_order_statistics(
         if table.n <= 1 << 15 or (is_cheaper and not is_mapped(values)):
             keys = as_kernel_array(np.zeros(table.n, np.uint8)) if folds is None else folds
             columns = [(c, np.float64) for c in (values, weights) if c is not None]
-            return Selection(Buckets(keys, k, columns), positions)
+            return Selection(Buckets.sort(keys, k, columns), positions)
     n_anchors = min(max(_MOST_CELLS // k // 2, 1024), 1 << 14, table.n // 16 + 1)
     finder = SlotFinder(sample_values(table, lambda partition: read(partition)[1], n_anchors))
     while True:
@@ -198,4 +198,4 @@ def select_order_statistics(
             np.float64,
         ),
     ]
-    return Selection(Buckets(keys, k, columns), positions)
+    return Selection(Buckets.sort(keys, k, columns), positions)

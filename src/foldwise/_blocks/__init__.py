@@ -1,14 +1,16 @@
 """Runs functions over blocks of rows: inline, on threads, on Dask."""
 
+from .bad_rows import BadRowsError, released
 from .row_labels import index_of, is_default, require_one_order
 from .rows import ComputedRows, as_kernel_array, block_slices, is_mapped, materialise
-from .table import BadRowsError, Partition, Table, is_dask
+from .table import Partition, Survey, Table, is_dask
 from .threads import map_reduce, run
 
 __all__ = [
     "BadRowsError",
     "ComputedRows",
     "Partition",
+    "Survey",
     "Table",
     "as_kernel_array",
     "block_slices",
@@ -18,6 +20,7 @@ __all__ = [
     "is_mapped",
     "map_reduce",
     "materialise",
+    "released",
     "require_one_order",
     "run",
 ]

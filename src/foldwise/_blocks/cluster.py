@@ -1,39 +1,32 @@
 """Tables whose partitions are Dask's. Imported only once a Dask collection has been seen."""
 
-import functools
 import itertools
 import operator
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
-import dask
 import numpy as np
+from dask.task_spec import TaskRef
 from numpy.typing import DTypeLike
 
 from .._compat.dask_order import is_dask_frame
 from .._typing import Array
-from . import series
+from . import exchange, series
+from .bad_rows import BadRowsError, held, merge_held, released
+from .graph import Graph
 from .row_labels import index_of, label_digest, reordered_error
-from .sources import Source, first_column
-from .table import BadRowsError, Partition, Result, Table, Writer, is_dask
-from .threads import on_this_thread
-
-_FAN_IN = 8
-# Dask's shuffle makes several copies of a partition, so it is given small ones.
-_MOST_SHUFFLED = 1 << 21
+from .sources import Reading, Source, first_column, read_again
+from .table import AnyParcel, Partition, Result, Summary, Table, Writer, is_dask
 
 
-def _shared(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Delay calls of `function`. As a node of its own, it travels once with all that it holds."""
-    return functools.partial(dask.delayed(operator.call), dask.delayed(function, traverse=False))
+def slice_rows(container: Any, rows: slice) -> Any:
+    return getattr(container, "iloc", container)[rows]
 
 
-def _rows(container: Any, start: int, stop: int) -> Any:
-    return getattr(container, "iloc", container)[start:stop]
-
-
-def _stack(containers: list[Any]) -> Any:
+def stack_rows(containers: list[Any]) -> Any:
     if len(containers) == 1:
         return containers[0]
     if hasattr(containers[0], "iloc"):
@@ -42,66 +35,84 @@ def _stack(containers: list[Any]) -> Any:
     return (np.ma if masked else np).concatenate(containers)
 
 
-def _assemble(
-    start: int,
-    n: int,
-    sources: list[list[tuple[dict[str, Any], int, int]]],
-    same_labels: list[tuple[str, str]],
-) -> Partition:
-    columns = {
-        name: _stack([_rows(piece[name], low, high) for piece, low, high in pieces])
-        for pieces in sources
-        for name in pieces[0][0]
-    }
-    for first, second in same_labels:
-        if not index_of(columns[first]).equals(index_of(columns[second])):
-            raise reordered_error(first, second)
-    return Partition(start, n, columns)
+class _Cut(NamedTuple):
+    """The rows to take from a piece, and its first reading, unless it was in memory all along."""
+
+    rows: slice
+    reading: Reading | None
 
 
-def _summary(
-    function: Callable[..., Result], partition: Partition, *rest: Any
+@dataclass(frozen=True)
+class _Recipe:
+    """How to put a partition together from the pieces of the sources."""
+
+    start: int
+    n: int
+    cuts: list[_Cut]
+    in_order: bool
+    same_labels: list[tuple[str, str]]
+
+    def assemble(self, pieces: Sequence[Any]) -> Partition:
+        by_name: dict[str, list[Any]] = {}
+        for piece, cut in zip(pieces, self.cuts, strict=True):
+            found = piece if cut.reading is None else read_again(piece, cut.reading, self.in_order)
+            for name, container in found.items():
+                by_name.setdefault(name, []).append(slice_rows(container, cut.rows))
+        columns = {name: stack_rows(containers) for name, containers in by_name.items()}
+        for first, second in self.same_labels:
+            if not index_of(columns[first]).equals(index_of(columns[second])):
+                raise reordered_error(first, second)
+        return Partition(self.start, self.n, columns)
+
+
+def _summarise_partition(
+    function: Callable[[Partition], Result], recipe: _Recipe, *pieces: Any
 ) -> Result | BadRowsError:
-    """Bad rows come back as a result, so that they can be counted over all the partitions."""
-    # Dask already keeps every core busy.
-    with on_this_thread({}):
-        try:
-            return function(partition, *rest)
-        except BadRowsError as error:
-            return error.moved(partition.start)
+    return held(recipe.start, function, recipe.assemble(pieces))
 
 
-def _merged(merge: Callable[[Any, Any], Any], results: list[Any]) -> Any:
-    errors = [result for result in results if isinstance(result, BadRowsError)]
-    return functools.reduce(BadRowsError.merge if errors else merge, errors or results)
+def _send_partition(send: Callable[[Partition], Result], recipe: _Recipe, *pieces: Any) -> Result:
+    return released(_summarise_partition(send, recipe, *pieces))
 
 
-def _raised(result: Result | BadRowsError) -> Result:
-    if isinstance(result, BadRowsError):
-        raise result
-    return result
+def _receive_parcels(
+    receive: Callable[[AnyParcel, int, Summary], Result],
+    first_key: int,
+    summary: Summary,
+    first: AnyParcel,
+    *others: AnyParcel,
+) -> Result:
+    return released(held(0, lambda: receive(first.join(*others), first_key, summary)))
 
 
 def _written(function: Writer, dtype: DTypeLike, partition: Partition, before: Any) -> Array:
     target = np.empty(partition.n, dtype)
     if partition.n:
-        _raised(_summary(function, partition, before, target))
+        released(held(partition.start, function, partition, before, target))
     return target
 
 
+def _write_partition(write: series.Written, before: Any, recipe: _Recipe, *pieces: Any) -> Array:
+    return write(recipe.assemble(pieces), before)
+
+
 class ClusterTable(Table):
-    """Partitions follow the first Dask column. Empty ones are passed over."""
+    """Partitions follow the pieces of the first source. Empty ones are passed over."""
 
     distributed = True
 
-    def __init__(self, n: int, columns: dict[str, Any], sources: list[Source]) -> None:
-        super().__init__(n, columns)
+    def __init__(
+        self, n: int, columns: dict[str, Any], sources: list[Source], findings: Mapping[str, Any]
+    ) -> None:
+        super().__init__(n, columns, findings)
         self._sources = sources
 
     def only(self, *names: str) -> Table:
         columns = {name: column for name, column in self.columns.items() if name in names}
         sources = [source for source in self._sources if source.columns.keys() & names]
-        return ClusterTable(self.n, columns, sources) if sources else Table(self.n, columns)
+        if not sources:
+            return Table(self.n, columns)
+        return ClusterTable(self.n, columns, sources, self.findings)
 
     def _same_labels(self, local: dict[str, Any]) -> list[tuple[str, str]]:
         """Pairs of columns from different sources whose pandas indexes hold the same labels."""
@@ -113,59 +124,73 @@ class ClusterTable(Table):
         pairs = itertools.combinations(digests, 2)
         return [(a, b) for a, b in pairs if digests[a] is not None and digests[a] == digests[b]]
 
-    def _partitions(self, most_rows: int | None = None) -> list[Any]:
+    def _partitions(self, graph: Graph) -> list[tuple[_Recipe, list[TaskRef]]]:
+        """Each partition's recipe, and the pieces that it takes."""
         local = {name: column for name, column in self.columns.items() if not is_dask(column)}
         # The columns of one source lie side by side, in whatever order their rows come.
         in_order = bool(local) or len(self._sources) > 1
-        checked = [source.checked_pieces(in_order) for source in self._sources]
+        for source in self._sources if in_order else []:
+            source.refuse_steps_that_move_rows()
         same_labels = self._same_labels(local)
-        partitions, bounds = [], np.unique(self._sources[0].bounds).tolist()
-        step = most_rows or max(self.n, 1)
-        starts = [row for pair in itertools.pairwise(bounds) for row in range(*pair, step)]
-        for start, stop in itertools.pairwise([*starts, self.n]):
-            pieces = [
-                [(own[number], low, high) for number, low, high in source.between(start, stop)]
-                for source, own in zip(self._sources, checked, strict=True)
-            ]
+        adopted = [(source, graph.adopt(source.pieces)) for source in self._sources]
+        partitions = []
+        for start, stop in itertools.pairwise(np.unique(self._sources[0].bounds).tolist()):
+            cuts, pieces = [], []
+            for source, references in adopted:
+                for overlap in source.overlaps(start, stop):
+                    cuts.append(_Cut(overlap.rows, source.readings[overlap.piece]))
+                    pieces.append(references[overlap.piece])
             if local:
-                own = {name: _rows(column, start, stop) for name, column in local.items()}
-                pieces.append([(dask.delayed(own, traverse=False), 0, stop - start)])
-            partitions.append(dask.delayed(_assemble)(start, stop - start, pieces, same_labels))
+                rows = slice(start, stop)
+                cuts.append(_Cut(slice(None), None))
+                pieces.append(
+                    graph.constant({name: slice_rows(local[name], rows) for name in local})
+                )
+            partitions.append((_Recipe(start, stop - start, cuts, in_order, same_labels), pieces))
         return partitions
+
+    def _for_each_partition(
+        self, graph: Graph, task: Callable[..., Any], function: Callable[[Partition], Any]
+    ) -> list[TaskRef]:
+        shared = graph.constant(function)
+        return [
+            graph.call(task, shared, recipe, *pieces) for recipe, pieces in self._partitions(graph)
+        ]
 
     def map(self, function: Callable[[Partition], Result]) -> list[Result]:
         return self.reduce(lambda partition: [function(partition)], operator.add)
 
-    def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
-        level = list(map(_shared(functools.partial(_summary, function)), self._partitions()))
-        combine = _shared(functools.partial(_merged, merge))
-        while len(level) > 1:
-            level = [combine(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-        return _raised(level[0].compute())
+    def reduce(
+        self, function: Callable[[Partition], Result], merge: Callable[..., Any]
+    ) -> Result:
+        graph = Graph()
+        summaries = self._for_each_partition(graph, _summarise_partition, function)
+        (merged,) = graph.compute([graph.merge(partial(merge_held, merge), summaries)])
+        return released(merged)
+
+    def n_destinations(self, bytes_a_row: int) -> int:
+        return exchange.n_destinations(self.n * bytes_a_row)
 
     def exchange(
         self,
-        route: Callable[[Partition], dict[str, Array]],
-        dtypes: dict[str, DTypeLike],
-        function: Callable[[Partition], Result],
-    ) -> list[Result]:
-        """Bring together the routed rows that share a "destination", and summarise them."""
-        import dask.dataframe as dd
-        import pandas as pd
-
-        def send(partition: Partition) -> Any:
-            return pd.DataFrame(_raised(_summary(route, partition)), copy=False).astype(dtypes)
-
-        def receive(frame: Any) -> Result:
-            partition = Partition(0, len(frame), {name: frame[name].to_numpy() for name in frame})
-            return _raised(_summary(function, partition))
-
-        meta = pd.DataFrame({name: np.empty(0, dtype) for name, dtype in dtypes.items()})
-        sent = list(map(_shared(send), self._partitions(_MOST_SHUFFLED)))
-        routed = dd.from_delayed(sent, meta, verify_meta=False)
-        count = 1 + self.n // (2 * _MOST_SHUFFLED)
-        received = routed.shuffle("destination", ignore_index=True, npartitions=count).to_delayed()
-        return list(dask.compute(*map(_shared(receive), received)))
+        send: Callable[[Partition], tuple[AnyParcel, Summary]],
+        merge: Callable[[Summary, Summary], Summary],
+        receive: Callable[[AnyParcel, int, Summary], Result],
+        bounds: Sequence[int],
+    ) -> tuple[Summary, list[Result]]:
+        graph = Graph()
+        sent = self._for_each_partition(graph, _send_partition, send)
+        parcels = [graph.call(operator.getitem, pair, 0) for pair in sent]
+        summary = graph.merge(merge, [graph.call(operator.getitem, pair, 1) for pair in sent])
+        shared = graph.constant(receive)
+        received = [
+            graph.call(_receive_parcels, shared, first_key, summary, *arrivals)
+            for first_key, arrivals in zip(
+                bounds, exchange.route(graph, parcels, bounds), strict=False
+            )
+        ]
+        merged, *results = graph.compute([summary, *received])
+        return merged, results
 
     def write(
         self,
@@ -181,7 +206,7 @@ class ClusterTable(Table):
             return table.write(name, function, dtype, out)
         if out is not None:
             raise ValueError("out= cannot take a Dask result. Store folds.ids with Dask instead.")
-        written = functools.partial(_written, function, dtype)
+        written = partial(_written, function, dtype)
         by_value = name is not None and summarise is None
         if not by_value:
             table._sources[0].require_fixed_order()
@@ -191,29 +216,27 @@ class ClusterTable(Table):
             return series.by_value(column, lead, written, dtype)
 
         def summary(partition: Partition) -> Any:
-            return _raised(_summary(summarise, partition)) if summarise and partition.n else 0
+            return released(held(0, summarise, partition)) if summarise and partition.n else 0
 
         return series.by_position(first_column(column), lead, written, dtype, summary)
 
     def _write_array(
         self,
-        written: Callable[[Partition, Any], Array],
+        written: series.Written,
         dtype: DTypeLike,
         summarise: Callable[[Partition], Array] | None,
         reads: bool,
     ) -> Any:
-        import dask.array as da
-
-        partitions, write, chunks = iter(self._partitions()), _shared(written), []
-        totals = itertools.accumulate(
-            self.map(summarise) if summarise else itertools.repeat(0), initial=0
-        )
-        for start, stop in itertools.pairwise(self._sources[0].bounds.tolist()):
-            partition = (
-                next(partitions)
-                if reads and stop > start
-                else dask.delayed(Partition)(start, stop - start, {})
-            )
-            chunk = write(partition, next(totals) if stop > start else 0)
-            chunks.append(da.from_delayed(chunk, (stop - start,), dtype))
-        return da.concatenate(chunks)
+        """A Dask array with the chunks of the first source. Unless it `reads`, it needs no rows."""
+        graph, bounds = Graph(), self._sources[0].bounds.tolist()
+        partitions, shared = iter(self._partitions(graph)), graph.constant(written)
+        summaries = self.map(summarise) if summarise else itertools.repeat(0)
+        totals, chunks = itertools.accumulate(summaries, initial=0), []
+        for start, stop in itertools.pairwise(bounds):
+            pieces: list[TaskRef] = []
+            recipe = _Recipe(start, stop - start, [], in_order=False, same_labels=[])
+            if reads and stop > start:
+                recipe, pieces = next(partitions)
+            before = next(totals) if stop > start else 0
+            chunks.append(graph.call(_write_partition, shared, before, recipe, *pieces))
+        return graph.array(chunks, np.diff(bounds).tolist(), dtype)

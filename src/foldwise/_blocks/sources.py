@@ -1,12 +1,18 @@
-"""Dask collections as fixed lists of partitions of known length."""
+"""Dask collections as fixed lists of pieces of known length.
 
-from collections.abc import Sequence
+A *source* is one Dask array, or the columns of one Dask frame, which are computed together. Its
+*pieces* are Dask's own chunks or partitions of it.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
-import dask
 import numpy as np
 from dask.base import tokenize
+from dask.delayed import Delayed
+from dask.task_spec import TaskRef
 
 from .._caching import cached
 from .._compat.dask_order import (
@@ -18,17 +24,32 @@ from .._compat.dask_order import (
     unfixed_order_error,
 )
 from .._typing import Array
+from .bad_rows import BadRowsError, held, merge_held
+from .graph import Graph
 from .row_labels import index_of, label_digest, require_one_order
+from .table import Survey
 
 _ROWS_SAMPLED = 1 << 14
 
 
 class Reading(NamedTuple):
-    """What the first read of a partition saw. The digests are None where they are not wanted."""
+    """What the first read of a piece saw. The digests are None where they are not wanted."""
 
     lengths: dict[str, int]
     samples: dict[str, str] | None = None
     labels: int | None = None
+
+
+class Overlap(NamedTuple):
+    """The rows of a source's piece that fall within a partition of the table."""
+
+    piece: int
+    rows: slice
+
+
+def _containers(piece: Any, names: Mapping[str, Any]) -> dict[str, Any]:
+    """A frame's piece is a dictionary of its columns. An array's is the bare chunk."""
+    return piece if type(piece) is dict else dict.fromkeys(names, piece)
 
 
 def _sample_digest(container: Any) -> str:
@@ -41,81 +62,89 @@ def _sample_digest(container: Any) -> str:
     return str(tokenize(sample))
 
 
-def _read(piece: dict[str, Any], sampled: bool, labelled: bool) -> Reading:
-    indexes = {name: index_of(container) for name, container in piece.items()}
+def _first_read(piece: Any, names: dict[str, None], sampled: bool, labelled: bool) -> Reading:
+    containers = _containers(piece, names)
+    indexes = {name: index_of(container) for name, container in containers.items()}
     require_one_order(indexes)
     return Reading(
-        {name: len(container) for name, container in piece.items()},
-        {name: _sample_digest(container) for name, container in piece.items()} if sampled else None,
+        {name: len(container) for name, container in containers.items()},
+        {name: _sample_digest(column) for name, column in containers.items()} if sampled else None,
         label_digest(next(iter(indexes.values()))) if labelled else None,
     )
 
 
-def _unchanged(piece: dict[str, Any], first: Reading, in_order: bool) -> dict[str, Any]:
-    for name, container in piece.items():
+def read_again(piece: Any, first: Reading, in_order: bool) -> dict[str, Any]:
+    """A piece's columns, checked against its first read. If `in_order`, no row may have moved."""
+    containers = _containers(piece, first.lengths)
+    for name, container in containers.items():
         if len(container) != first.lengths[name]:
             raise ValueError(
                 f"A Dask partition of {name} changed its length between two reads. persist() it."
             )
         if in_order and first.samples and _sample_digest(container) != first.samples[name]:
             raise unfixed_order_error(name)
-    return piece
+    return containers
+
+
+def _check_order(piece: Any, first: Reading) -> None:
+    read_again(piece, first, in_order=True)
 
 
 @dataclass
 class Source:
-    """Columns that are computed together. Each piece is a dictionary of their containers."""
+    """`readings` has an entry for each piece, or none until `open_sources` has read them."""
 
     columns: dict[str, Any]
-    pieces: list[Any]
-    readings: Sequence[Any]
+    pieces: list[Delayed]
+    readings: list[Reading]
+    is_sampled: bool = False
+    is_labelled: bool = False
 
     def length(self, name: str) -> int:
         return sum(reading.lengths[name] for reading in self.readings)
 
     @cached
     def bounds(self) -> Array:
+        """The first row of each piece, and then the number of rows."""
         name = next(iter(self.columns))
         return np.cumsum([0, *(reading.lengths[name] for reading in self.readings)], dtype=np.int64)
 
     @property
     def labels(self) -> int | None:
-        digests = [reading.labels for reading in self.readings]
-        return None if None in digests else sum(digests) % (1 << 64)
+        """The digest of the whole pandas index, if it was asked for."""
+        if not self.is_labelled:
+            return None
+        return sum(reading.labels or 0 for reading in self.readings) % (1 << 64)
 
     @cached
-    def unordered(self) -> list[str]:
+    def _unordered(self) -> list[str]:
         return [name for name, column in self.columns.items() if not has_fixed_order(column)]
 
-    def checked_pieces(self, in_order: bool) -> list[Any]:
-        """The pieces, each checked against its first read. `in_order` ones must not move rows."""
-        if in_order and self.unordered:
-            raise unfixed_order_error(self.unordered[0])
-        return [
-            dask.delayed(_unchanged)(piece, dask.delayed(reading, traverse=False), in_order)
-            for piece, reading in zip(self.pieces, self.readings, strict=True)
-        ]
+    def refuse_steps_that_move_rows(self) -> None:
+        if self._unordered:
+            raise unfixed_order_error(self._unordered[0])
 
     def require_fixed_order(self) -> None:
-        pieces = self.checked_pieces(in_order=True)
-        if self.readings[0].samples:
-            dask.compute(*map(dask.delayed(len), pieces))
+        """Refuse such steps, and spend a read on any function of the user's that may be one."""
+        self.refuse_steps_that_move_rows()
+        if self.is_sampled:
+            graph = Graph()
+            pairs = zip(graph.adopt(self.pieces), self.readings, strict=True)
+            graph.compute([graph.call(_check_order, *pair) for pair in pairs])
 
-    def between(self, start: int, stop: int) -> list[tuple[int, int, int]]:
-        """The numbers of the pieces that hold these rows, each with the range to take from it."""
+    def overlaps(self, start: int, stop: int) -> Iterator[Overlap]:
         bounds = self.bounds
         first = min(int(np.searchsorted(bounds, start, "right")), len(self.pieces)) - 1
-        last = max(int(np.searchsorted(bounds, stop, "left")), first + 1)
-        return [
-            (i, int(max(start - bounds[i], 0)), int(stop - bounds[i])) for i in range(first, last)
-        ]
+        end = max(int(np.searchsorted(bounds, stop, "left")), first + 1)
+        for piece, offset in enumerate(bounds[first:end].tolist(), first):
+            yield Overlap(piece, slice(max(start - offset, 0), stop - offset))
 
 
 def _named(*containers: Any, names: tuple[str, ...]) -> dict[str, Any]:
     return dict(zip(names, containers, strict=True))
 
 
-def _frame_source(columns: dict[str, Any], labelled: bool) -> Source:
+def _frame_source(columns: dict[str, Any], is_labelled: bool) -> Source:
     # One graph for all the columns of a frame: one read, and one order of rows.
     first, *others = columns.values()
     joined = first.map_partitions(
@@ -126,23 +155,20 @@ def _frame_source(columns: dict[str, Any], labelled: bool) -> Source:
         align_dataframes=False,
         enforce_metadata=False,
     )
-    pieces, sampled = joined.to_delayed(), any(map(runs_user_code, columns.values()))
-    source = Source(columns, pieces, [dask.delayed(_read)(p, sampled, labelled) for p in pieces])
+    is_sampled = any(map(runs_user_code, columns.values()))
+    source = Source(columns, joined.to_delayed(), [], is_sampled, is_labelled)
     # The optimiser may give each column a shuffle of its own.
-    if others and has_separate_inputs(joined) and source.unordered:
-        raise unfixed_order_error(source.unordered[0])
+    if others and has_separate_inputs(joined):
+        source.refuse_steps_that_move_rows()
     return source
 
 
 def _array_source(name: str, array: Any) -> Source:
     whole_rows = array.rechunk(dict.fromkeys(range(1, array.ndim), -1)) if array.ndim > 1 else array
-    chunks = whole_rows.to_delayed(optimize_graph=False).ravel()
-    pieces = [dask.delayed(_named)(chunk, names=(name,)) for chunk in chunks]
+    pieces = list(whole_rows.to_delayed(optimize_graph=False).ravel())
     if runs_user_code(array):
-        readings = [dask.delayed(_read)(piece, True, False) for piece in pieces]
-    else:
-        readings = [Reading({name: size}) for size in array.chunks[0]]
-    return Source({name: array}, pieces, readings)
+        return Source({name: array}, pieces, [], is_sampled=True)
+    return Source({name: array}, pieces, [Reading({name: size}) for size in array.chunks[0]])
 
 
 def first_column(collection: Any) -> Any:
@@ -150,21 +176,76 @@ def first_column(collection: Any) -> Any:
     return collection.iloc[:, [0]] if is_wide else collection
 
 
-def open_sources(columns: dict[str, Any], beside_pandas: bool) -> list[Source]:
-    """Freeze the partitions of Dask collections, and learn their lengths."""
-    sources: list[Source] = []
+def _sources_of(columns: dict[str, Any], beside_pandas: bool) -> list[Source]:
+    arrays: list[Source] = []
     by_origin: dict[str, dict[str, Any]] = {}
     for name, column in columns.items():
         if is_dask_frame(column):
             family = by_origin.setdefault(origin_of(column), {})
             family[name] = first_column(column) if name == "X" else column
         elif hasattr(column, "chunks"):
-            sources.append(_array_source(name, column))
+            arrays.append(_array_source(name, column))
         else:
             raise TypeError(f"{name} must be a Dask array, series or frame.")
-    labelled = beside_pandas or len(by_origin) > 1
-    sources += [_frame_source(family, labelled) for family in by_origin.values()]
-    unread = [source for source in sources if not isinstance(source.readings[0], Reading)]
-    for source, readings in zip(unread, dask.compute(*(s.readings for s in unread)), strict=True):
-        source.readings = readings
-    return sources
+    is_labelled = beside_pandas or len(by_origin) > 1
+    return arrays + [_frame_source(family, is_labelled) for family in by_origin.values()]
+
+
+class _Surveyed(NamedTuple):
+    """What a survey found in `n_rows` consecutive rows: None if there are none."""
+
+    n_rows: int
+    finding: Any
+
+
+def _survey_piece(survey: Survey, name: str, piece: Any) -> _Surveyed:
+    container = _containers(piece, {name: None})[name]
+    n_rows = len(container)
+    return _Surveyed(n_rows, held(0, survey.summarise, container) if n_rows else None)
+
+
+def _merge_surveyed(survey: Survey, earlier: _Surveyed, later: _Surveyed) -> _Surveyed:
+    if not (earlier.n_rows and later.n_rows):
+        return earlier if earlier.n_rows else later
+    offset, finding = earlier.n_rows, later.finding
+    if isinstance(finding, BadRowsError):
+        finding = finding.moved(offset)
+    merged = merge_held(lambda a, b: survey.merge(a, b, offset), earlier.finding, finding)
+    return _Surveyed(offset + later.n_rows, merged)
+
+
+def _survey(graph: Graph, source: Source, name: str, survey: Survey) -> TaskRef:
+    pieces = graph.adopt(source.pieces)
+    if source.readings and not survey.needs_every_row:
+        pieces = [pieces[next(source.overlaps(0, 1)).piece]]
+    shared = graph.constant(survey)
+    by_piece = [graph.call(_survey_piece, shared, name, piece) for piece in pieces]
+    return graph.merge(partial(_merge_surveyed, survey), by_piece)
+
+
+def _read_pieces(graph: Graph, source: Source) -> TaskRef:
+    settings = (dict.fromkeys(source.columns), source.is_sampled, source.is_labelled)
+    pieces = graph.adopt(source.pieces)
+    return graph.gather([graph.call(_first_read, piece, *settings) for piece in pieces])
+
+
+def open_sources(
+    columns: dict[str, Any], beside_pandas: bool, surveys: Mapping[str, Survey]
+) -> tuple[list[Source], dict[str, Any]]:
+    """Freeze the pieces of Dask collections. In one read, learn their lengths and survey them.
+
+    A column's finding is a `BadRowsError` if its survey raised one.
+    """
+    sources, graph = _sources_of(columns, beside_pandas), Graph()
+    unread = [source for source in sources if not source.readings]
+    surveyed = {
+        name: _survey(graph, source, name, surveys[name])
+        for source in sources
+        for name in source.columns
+        if name in surveys
+    }
+    wanted = [*(_read_pieces(graph, source) for source in unread), *surveyed.values()]
+    results = iter(graph.compute(wanted) if wanted else [])
+    for source in unread:
+        source.readings = next(results)
+    return sources, {name: next(results).finding for name in surveyed}

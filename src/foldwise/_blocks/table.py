@@ -1,17 +1,17 @@
 """Named columns of one length, in one partition or in many."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._messages import counted
 from .._typing import Array
 
 Result = TypeVar("Result")
+Summary = TypeVar("Summary")
 
 
 def is_dask(data: Any) -> bool:
@@ -21,47 +21,55 @@ def is_dask(data: Any) -> bool:
     )
 
 
-class BadRowsError(ValueError):
-    """Its arguments are a column's name, a count, a noun, the first such row and a remedy."""
-
-    def __str__(self) -> str:
-        name, count, what, first, remedy = self.args
-        return f"{name} has {counted(count, what)}, the first at row {first}. {remedy}"
-
-    def moved(self, start: int) -> "BadRowsError":
-        name, count, what, first, remedy = self.args
-        return BadRowsError(name, count, what, start + first, remedy)
-
-    def merge(self, later: object) -> "BadRowsError":
-        name, count, what, first, remedy = self.args
-        if isinstance(later, BadRowsError) and later.args[0:3:2] == (name, what):
-            count += later.args[1]
-        return BadRowsError(name, count, what, first, remedy)
-
-
 @dataclass
 class Partition:
-    """Consecutive rows of a table, as the user's own containers."""
+    """The `n` rows of a table from row `start` on, as the user's own containers."""
 
     start: int
     n: int
     columns: dict[str, Any]
 
 
+class Survey(NamedTuple):
+    """Something to learn of a Dask column, in the same read that learns its length.
+
+    `summarise` takes one partition's container. `merge` takes an earlier finding, a later one,
+    and the number of rows that the earlier one covers.
+    """
+
+    summarise: Callable[[Any], Any]
+    merge: Callable[[Any, Any, int], Any]
+    needs_every_row: bool = True
+
+
+class Parcel(Protocol):
+    """Rows that each have a small integer key, as they travel in `Table.exchange`."""
+
+    def split(self, bounds: Sequence[int]) -> list[Self]:
+        """A parcel for the keys between each bound and the next, which it numbers from zero."""
+
+    def join(self, *others: Self) -> Self:
+        """One parcel with the rows of all."""
+
+
+AnyParcel = TypeVar("AnyParcel", bound=Parcel)
 # Takes a partition, the sum of the summaries of those before it, and the array to fill.
 Writer: TypeAlias = Callable[[Partition, Any, Array], object]
 
 
 class Table:
-    """A table in this process: one partition. `cluster.ClusterTable` has the same methods.
+    """A table in this process, which is one partition. `ClusterTable` has the same methods.
 
-    Jobs are written against this interface, as: summarise each partition, merge, write each.
+    Work that is written against these methods runs in memory and on Dask alike. `findings` has,
+    by column, the result of any `Survey` that was made when the table was opened.
     """
 
     distributed = False
 
-    def __init__(self, n: int, columns: dict[str, Any]) -> None:
-        self.n, self.columns = n, columns
+    def __init__(
+        self, n: int, columns: dict[str, Any], findings: Mapping[str, Any] | None = None
+    ) -> None:
+        self.n, self.columns, self.findings = n, columns, findings or {}
 
     def require_in_memory(self, what: str, alternative: str) -> None:
         if self.distributed:
@@ -71,14 +79,36 @@ class Table:
             )
 
     def only(self, *names: str) -> "Table":
-        """The same rows, without the columns that a job does not read."""
+        """The same rows, for a pass that reads no other columns than these."""
         return self
 
     def map(self, function: Callable[[Partition], Result]) -> list[Result]:
         return [function(Partition(0, self.n, self.columns))]
 
-    def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
-        return self.map(function)[0]
+    def reduce(
+        self, function: Callable[[Partition], Result], merge: Callable[..., Any]
+    ) -> Result:
+        """Summarise each partition, and merge the summaries in the order of their rows."""
+        return function(Partition(0, self.n, self.columns))
+
+    def n_destinations(self, bytes_a_row: int) -> int:
+        """How many tasks should share the rows that an `exchange` moves."""
+        return 1
+
+    def exchange(
+        self,
+        send: Callable[[Partition], tuple[AnyParcel, Summary]],
+        merge: Callable[[Summary, Summary], Summary],
+        receive: Callable[[AnyParcel, int, Summary], Result],
+        bounds: Sequence[int],
+    ) -> tuple[Summary, list[Result]]:
+        """Bring together the rows whose keys lie between each of `bounds` and the next.
+
+        `send` keys a partition's rows, and summarises them. `receive` gets one destination's rows,
+        its first key, and the merged summary, which is returned too.
+        """
+        parcel, summary = send(Partition(0, self.n, self.columns))
+        return summary, [receive(parcel, 0, summary)]
 
     def write(
         self,

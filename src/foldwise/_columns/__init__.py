@@ -5,14 +5,14 @@ from .containers import columns_of, length, unwrap
 from .encoding import combine, encode, encode_columns, unite
 from .errors import refuse_rows
 from .numbers import Numbers
-from .tables import (
+from .tables import open_table, require_aligned
+from .value_counts import (
     ValueCounts,
     changed_error,
     codes_in,
     count_values,
-    open_table,
-    require_aligned,
     require_class_labels,
+    value_survey,
 )
 
 __all__ = [
@@ -37,4 +37,5 @@ __all__ = [
     "require_class_labels",
     "unite",
     "unwrap",
+    "value_survey",
 ]

@@ -98,7 +98,7 @@ def collect(
 ) -> OutOfFold:
     """Put the folds' outputs back in row order, and score them. `order` names the scores."""
     n, names = folds.n_rows, folds.names
-    rows = Buckets(column_of(folds).rows(), len(folds), [(row_numbers(n), row_dtype(n))])
+    rows = Buckets.sort(column_of(folds).rows(), len(folds), [(row_numbers(n), row_dtype(n))])
     outputs = {
         method: _in_row_order([fit.outputs.pop(method) for fit in fits], rows)
         for method in plan.methods

@@ -88,7 +88,7 @@ def copies(job: Job, role: str) -> Copies:
     if job.weighted:
         job.once(mass)
         weights = job.local.numbers("sample_weight")[0:n].copy()
-    folds = Buckets(job.local.folds, job.k, [(row_numbers(n), row_dtype(n))])
+    folds = Buckets.sort(job.local.folds, job.k, [(row_numbers(n), row_dtype(n))])
     return Copies(truth, output, weights, folds, job.options, role == "y_score")
 
 

@@ -298,7 +298,7 @@ def of_roc_auc(job: Job, inputs: Inputs) -> Influence:
         (row_numbers(n), row_dtype(n)),
     ]
     keys = ranking.keys(inputs)
-    buckets, wins = Buckets(keys, 2 * k, columns), np.zeros(n)
+    buckets, wins = Buckets.sort(keys, 2 * k, columns), np.zeros(n)
 
     def of_fold(fold: int) -> float:
         negatives, positives = buckets.gather(fold), buckets.gather(k + fold)

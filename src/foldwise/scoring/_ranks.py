@@ -152,7 +152,7 @@ def _in_memory(
     columns = [(ranking.scores(inputs), inputs.numbers("y_score").dtype)]
     if inputs.weights is not None:
         columns.append((inputs.weights, np.dtype(np.float64)))
-    rows = Buckets(ranking.keys(inputs), ranking.n_keys, columns)
+    rows = Buckets.sort(ranking.keys(inputs), ranking.n_keys, columns)
     masses = (rows.totals(1) if job.weighted else rows.counts.astype(np.float64)).reshape(
         -1, 2, job.k
     )
@@ -198,7 +198,7 @@ def _on_cluster(job: Job, ranking: Ranking) -> tuple[Array, Array, Callable[[], 
     def receive(partition: Partition) -> tuple[Array, Array, Array]:
         names = ("score", "weight")[: 1 + weighted]
         columns = [(as_kernel_array(partition.columns[name]), np.float64) for name in names]
-        rows = Buckets(as_kernel_array(partition.columns["key"]), ranking.n_keys, columns)
+        rows = Buckets.sort(as_kernel_array(partition.columns["key"]), ranking.n_keys, columns)
         keys = np.flatnonzero(rows.counts)
         return sweep(rows), keys, (rows.totals(1) if weighted else rows.counts)[keys]
 

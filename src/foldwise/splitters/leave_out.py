@@ -11,7 +11,7 @@ from sklearn import model_selection
 from .._algorithms.indices import TEST, indices_by_code, split_indices
 from .._blocks import Table, as_kernel_array
 from .._columns import code_dtype, count_values, encode, open_table, refuse_rows, unwrap
-from .._columns.tables import fractions_in
+from .._columns.value_counts import fractions_in
 from .._fold_column import FoldColumn
 from .._messages import list_some
 from .._typing import Array, Split

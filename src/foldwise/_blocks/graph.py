@@ -1,0 +1,81 @@
+"""A Dask graph that is written task by task.
+
+``dask.delayed`` merges the graphs of all the inputs at each call, which is quadratic where tasks
+have many inputs.
+"""
+
+import functools
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Alias, DataNode, Task, TaskRef
+from numpy.typing import DTypeLike
+
+_FAN_IN = 8
+
+
+def _merge_all(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
+    return functools.reduce(merge, results)
+
+
+def _listed(*results: Any) -> list[Any]:
+    return list(results)
+
+
+class Graph:
+    """Each method adds tasks, and returns references to their results for later tasks to take."""
+
+    def __init__(self) -> None:
+        self._token = uuid.uuid4().hex
+        self._tasks: dict[tuple[str, int], Any] = {}
+        self._inputs: list[Delayed] = []
+
+    def _new_key(self, name: str) -> tuple[str, int]:
+        return f"{name.strip('_')}-{self._token}", len(self._tasks)
+
+    def adopt(self, pieces: Sequence[Delayed]) -> list[TaskRef]:
+        """Refer to the partitions that one call of ``to_delayed`` gave. They share a graph."""
+        self._inputs.append(pieces[0])
+        return [TaskRef(piece.key) for piece in pieces]
+
+    def constant(self, value: Any) -> TaskRef:
+        """Send a value, or a function and all that it holds, once for all the tasks that use it."""
+        key = self._new_key("constant")
+        self._tasks[key] = DataNode(key, value)
+        return TaskRef(key)
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> TaskRef:
+        key = self._new_key(function.__name__)
+        self._tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    def merge(self, merge: Callable[[Any, Any], Any], results: list[TaskRef]) -> TaskRef:
+        """Merge results in their order, as a tree."""
+        shared = self.constant(merge)
+        while len(results) > 1:
+            batches = (results[i : i + _FAN_IN] for i in range(0, len(results), _FAN_IN))
+            results = [self.call(_merge_all, shared, *batch) for batch in batches]
+        return results[0]
+
+    def gather(self, results: Sequence[TaskRef]) -> TaskRef:
+        return self.call(_listed, *results)
+
+    def _with_inputs(self, name: str) -> HighLevelGraph:
+        return HighLevelGraph.from_collections(name, self._tasks, dependencies=self._inputs)
+
+    def compute(self, results: Sequence[TaskRef]) -> list[Any]:
+        """Run what these results need, and nothing else, on Dask's current scheduler."""
+        last, name = self.gather(results), f"foldwise-{self._token}"
+        return Delayed(last.key, self._with_inputs(name), layer=name).compute()
+
+    def array(self, chunks: Sequence[TaskRef], lengths: Sequence[int], dtype: DTypeLike) -> Any:
+        """A Dask array of one dimension, with these results as its chunks."""
+        import dask.array as da
+
+        name = f"folds-{self._token}"
+        for number, chunk in enumerate(chunks):
+            self._tasks[name, number] = Alias((name, number), chunk.key)
+        return da.Array(self._with_inputs(name), name, (tuple(lengths),), dtype)
