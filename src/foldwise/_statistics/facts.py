@@ -1,0 +1,76 @@
+"""What is settled about a call before its rows are summarised."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._blocks import Partition
+from .._caching import cached
+from .._typing import Rows
+from .classes import Classes, positive_class
+from .options import Options
+
+
+@dataclass
+class ScoreColumns:
+    """What the `width` columns of y_score stand for: each class, or the positive one of two.
+
+    `order` has the position of each class's column, if they are named and not in class order.
+    """
+
+    classes: Classes
+    width: int
+    order: list[int] | None
+    pos_label: Any
+
+    @cached
+    def positive(self) -> int:
+        """The code, 0 or 1, of the positive class. Only metrics that need one may ask."""
+        code = positive_class(self.classes.values, self.pos_label)
+        return 1 if code < 0 else code
+
+
+@dataclass
+class Facts:
+    """All that a statistic may know besides its block. It holds no rows of a Dask table.
+
+    Attributes
+    ----------
+    names : mapping
+        The argument that each role came as, which is also its name in the table.
+    weight_exponent : int or None
+        If set, weights read as divided by this power of two, which keeps their sums in range.
+    classes : Classes
+        Those of y_true and y_pred, if some statistic reads both as classes.
+    scores : ScoreColumns
+        Set if some statistic reads y_score.
+    """
+
+    n_rows: int
+    n_subsets: int
+    read_subsets: Callable[[Partition], Rows]
+    knows_sizes: bool
+    distributed: bool
+    names: Mapping[str, str]
+    options: Options
+    weight_exponent: int | None = None
+    found_classes: Classes | None = None
+    found_scores: ScoreColumns | None = None
+
+    @property
+    def weighted(self) -> bool:
+        return "sample_weight" in self.names
+
+    @property
+    def classes(self) -> Classes:
+        assert self.found_classes is not None, "The statistic's `reads` must be PREDICTED_CLASSES."
+        return self.found_classes
+
+    @property
+    def scores(self) -> ScoreColumns:
+        assert self.found_scores is not None, "The statistic's `reads` must be CLASS_SCORES."
+        return self.found_scores
+
+    @property
+    def score_order(self) -> list[int] | None:
+        return None if self.found_scores is None else self.found_scores.order
