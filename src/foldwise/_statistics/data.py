@@ -1,0 +1,95 @@
+"""Opening the columns of a scoring call."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._blocks import Survey, Table, is_dask
+from .._columns import Numbers, open_table, value_survey
+from .._fold_column import FoldColumn, count_folds
+from .grouping import Grouping
+from .named_columns import in_order_of_outputs
+from .options import Options
+from .statistic import Reads, Statistic
+
+
+def _row_width(container: Any) -> int:
+    return int(np.size(np.asarray(getattr(container, "iloc", container)[:1])[0]))
+
+
+# What Dask says of a shape is often a guess, as after map_blocks(model.predict_proba).
+_WIDTH_SURVEY = Survey(_row_width, lambda earlier, *_: earlier, needs_every_row=False)
+
+
+@dataclass
+class ScoringData:
+    """The columns that some statistics read, as one table, and how its rows are grouped.
+
+    A *role* is what a column is for: y_true, y_pred, y_score or sample_weight. `names` has the
+    argument that each role came as. `converted` keeps columns in memory from pass to pass.
+    """
+
+    table: Table
+    grouping: Grouping
+    names: dict[str, str]
+    options: Options
+    reads: set[Reads]
+    converted: dict[str, Numbers] = field(default_factory=dict)
+
+    def column(self, role: str) -> Any:
+        return self.table.columns[self.names[role]]
+
+    def score_width(self) -> int:
+        name, scores = self.names["y_score"], self.column("y_score")
+        if name in self.table.findings:
+            return self.table.findings[name]
+        if "y_score" not in self.converted:
+            self.converted["y_score"] = Numbers(scores, name)
+        return self.converted["y_score"].width
+
+
+def _surveys(reads: set[Reads], names: Mapping[str, str]) -> dict[str, Survey]:
+    surveys = {names[role]: value_survey(names[role]) for read in reads for role in read.classes}
+    if any("y_score" in read.roles for read in reads):
+        surveys[names["y_score"]] = _WIDTH_SURVEY
+    return surveys
+
+
+def open_data(
+    folds: Any,
+    columns: Mapping[str, Any],
+    statistics: Iterable[Statistic[Any]],
+    options: Options,
+    arguments: Mapping[str, str] | None = None,
+) -> ScoringData:
+    """Open the `columns`, by role, that these statistics read.
+
+    `folds` is a `FoldColumn`, a user's Dask column of folds, or None to score all rows together.
+    `arguments` names the roles that came as an argument of another name.
+    """
+    reads = {statistic.reads for statistic in statistics}
+    needed = {"sample_weight"}.union(*(read.roles for read in reads))
+    if "y_true" in needed and columns["y_true"] is None:
+        raise ValueError("y_true is None, so there is nothing to score against.")
+    truth = columns.get("y_true")
+    names, given = {}, {}
+    for role, column in columns.items():
+        # An unread column is still measured, if that is free.
+        if column is not None and (role in needed or not is_dask(column)):
+            names[role] = arguments.get(role, role) if arguments else role
+            is_output = role in ("y_pred", "y_score")
+            given[names[role]] = in_order_of_outputs(truth, column) if is_output else column
+    ids = folds.beside(given) if isinstance(folds, FoldColumn) else folds
+    surveys = _surveys(reads, names) if any(map(is_dask, given.values())) else {}
+    is_unread = folds is not None and not isinstance(folds, FoldColumn)
+    if is_unread:
+        surveys["folds"] = value_survey("folds")
+    table = open_table(surveys, folds=ids, **given)
+    if is_unread:
+        grouping = Grouping.by_values("folds", count_folds(table))
+    else:
+        grouping = Grouping.single(table.n) if folds is None else Grouping.by_folds(folds)
+    table = table.only(*grouping.columns, *(names[role] for role in needed & names.keys()))
+    return ScoringData(table, grouping, names, options, reads)

@@ -1,0 +1,124 @@
+"""A partition's columns, and a block's, in the forms that kernels take."""
+
+from typing import Any
+
+import numpy as np
+
+from .._blocks import ComputedRows, Partition, as_kernel_array, is_mapped
+from .._caching import cached
+from .._columns import Numbers
+from .._typing import Array, Rows
+from .classes import Classes, WrongGuessError
+from .facts import Facts
+from .named_columns import select_columns
+
+
+class PartitionData:
+    """The columns of one partition by role, each converted when it is first needed.
+
+    `converted` may bring columns that have been converted already, and receives the others.
+    """
+
+    def __init__(
+        self, partition: Partition, facts: Facts, converted: dict[str, Numbers] | None = None
+    ) -> None:
+        self.partition, self.facts = partition, facts
+        self.n_rows = partition.n
+        self._numbers = {} if converted is None else converted
+        self._codes: dict[tuple[Classes, str], Rows] = {}
+        # Warnings wait here, to be raised once and in the caller's own thread and process.
+        self.warnings: dict[str, type[Warning]] = {}
+
+    def as_given(self, role: str) -> Any:
+        """The user's container, with any columns that are named for classes in class order."""
+        container, order = self.partition.columns[self.facts.names[role]], self.facts.score_order
+        return select_columns(container, order) if order and role == "y_score" else container
+
+    def numbers(self, role: str) -> Numbers:
+        if role not in self._numbers:
+            numbers = Numbers(self.as_given(role), self.facts.names[role])
+            # Kernels pick a column by class, so each partition must have them all.
+            if role == "y_score" and numbers.width != self.facts.scores.width:
+                raise ValueError(f"The partitions of {numbers.name} differ in their columns.")
+            self._numbers[role] = numbers
+        return self._numbers[role]
+
+    def unchecked_codes(self, classes: Classes, role: str) -> Rows:
+        """For a kernel that checks its codes, and a caller that then raises `WrongGuessError`."""
+        if (classes, role) not in self._codes:
+            self._codes[classes, role] = classes.read(self.partition, self.facts.names[role])
+        return self._codes[classes, role]
+
+    def codes(self, classes: Classes, role: str) -> Rows:
+        """Each row's position among `classes`."""
+        unchecked = self.unchecked_codes(classes, role)
+
+        def check(block: slice) -> Array:
+            codes = unchecked[block]
+            if codes.max(initial=0) >= len(classes):
+                raise WrongGuessError
+            return codes
+
+        return (
+            ComputedRows(self.n_rows, check, is_mapped(unchecked)) if classes.guessed else unchecked
+        )
+
+    @cached
+    def subsets(self) -> Rows:
+        return self.facts.read_subsets(self.partition)
+
+    @cached
+    def weights(self) -> Rows | None:
+        if not self.facts.weighted:
+            return None
+        given, exponent = self.numbers("sample_weight").single(), self.facts.weight_exponent
+        if exponent is None:
+            return given
+
+        def scaled(block: slice) -> Array:
+            return as_kernel_array(np.ldexp(given[block].astype(float), -exponent))
+
+        return ComputedRows(self.n_rows, scaled, is_mapped(given))
+
+
+class Block:
+    """Consecutive `rows` of a partition. The statistics of a pass share what is read from it."""
+
+    def __init__(self, data: PartitionData, rows: slice) -> None:
+        self.data, self.rows, self.facts = data, rows, data.facts
+        self.n_rows = rows.stop - rows.start
+        self.n_subsets = data.facts.n_subsets
+        self._numbers: dict[str, Array] = {}
+
+    @classmethod
+    def row_by_row(cls, data: PartitionData, rows: slice) -> "Block":
+        """A block in which each row is a subset, so that a sum by subset gives each row's term."""
+        block = cls(data, rows)
+        block.n_subsets = block.n_rows
+        vars(block)["subsets"] = as_kernel_array(np.arange(block.n_rows, dtype=np.uint32))
+        return block
+
+    @cached
+    def subsets(self) -> Array:
+        """Each row's subset, from 0 to ``n_subsets - 1``."""
+        return self.data.subsets[self.rows]
+
+    @cached
+    def weights(self) -> Array | None:
+        """The executor has checked that these are finite, and not negative."""
+        return None if self.data.weights is None else self.data.weights[self.rows]
+
+    def numbers(self, role: str) -> Array:
+        """Floats, of one dimension or of two. NaN and infinity have not been looked for."""
+        if role not in self._numbers:
+            self._numbers[role] = self.data.numbers(role)[self.rows]
+        return self._numbers[role]
+
+    def codes(self, classes: Classes, role: str) -> Array:
+        return self.data.codes(classes, role)[self.rows]
+
+    def unchecked_codes(self, classes: Classes, role: str) -> Array:
+        return self.data.unchecked_codes(classes, role)[self.rows]
+
+    def warn(self, message: str, category: type[Warning] = UserWarning) -> None:
+        self.data.warnings[message] = category
