@@ -1,4 +1,7 @@
-"""Counts by two keys, kept sparse so that memory follows what occurs."""
+"""Counts by two keys, kept sparse so that memory follows what occurs.
+
+With a shape of (2, 3), the pairs (0, 2), (1, 0) and (0, 2) are cells 2 and 3, with sums 2 and 1.
+"""
 
 from dataclasses import dataclass
 
@@ -42,6 +45,8 @@ class Crosstab:
         return map_reduce(by_sorting, block_slices(len(keys), span), cls.merge)
 
     def merge(self, other: "Crosstab") -> "Crosstab":
+        if np.array_equal(self.cells, other.cells):
+            return Crosstab(self.shape, self.cells, self.sums + other.sums)
         cells = np.concatenate([self.cells, other.cells])
         order = np.argsort(cells, kind="stable")
         cells, sums = cells[order], np.concatenate([self.sums, other.sums])[order]
