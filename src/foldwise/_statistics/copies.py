@@ -1,0 +1,70 @@
+"""Our own copy of the rows, for a metric function of the user's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._algorithms.buckets import Buckets
+from .._algorithms.shuffling import row_dtype, row_numbers
+from .._columns import Numbers, columns_of, encode, unwrap
+from .._typing import Array
+from .executor import Executor
+from .facts import Facts
+from .statistic import Derived, Reads, Statistic
+
+
+def _copied(data: Any, name: str) -> Array:
+    """A plain array of the column's own values, with none missing."""
+    columns = columns_of(data, name)
+    if columns is not None and len(columns) != 1:
+        return np.column_stack([_copied(column, name) for column in columns])
+    column = unwrap(data, name)
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        Numbers(column, name).require_finite()
+        return column.copy()
+    codes = encode(data, name)
+    return codes.values[codes[0 : len(codes)]]
+
+
+@dataclass
+class Copies:
+    """The rows, and their numbers by subset: None if all are one subset."""
+
+    truth: Array
+    output: Array
+    weights: Array | None
+    by_subset: Buckets | None
+
+    def rows_of_subsets(self) -> Iterator[Array]:
+        if self.by_subset is None:
+            return iter([np.arange(len(self.truth))])
+        return map(self.by_subset.gather, range(len(self.by_subset.counts)))
+
+    def collapse(self) -> "Copies":
+        return replace(self, by_subset=None)
+
+
+@dataclass(frozen=True)
+class RowCopies(Derived[Copies]):
+    """`reads` has the truth and then the model's output, both as given."""
+
+    reads: Reads
+
+    def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
+        if facts.distributed:
+            raise ValueError(
+                "A metric function needs each fold in memory, and foldwise never gathers a Dask "
+                "collection unasked. Use a named metric, or compute() the input first."
+            )
+        return ()
+
+    def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Copies:
+        data, facts, n = executor.whole, executor.facts, executor.facts.n_rows
+        truth, output = (
+            _copied(data.as_given(role), facts.names[role]) for role in self.reads.as_given
+        )
+        weights = data.numbers("sample_weight")[0:n].copy() if facts.weighted else None
+        by_subset = Buckets.sort(data.subsets, facts.n_subsets, [(row_numbers(n), row_dtype(n))])
+        return Copies(truth, output, weights, by_subset)
