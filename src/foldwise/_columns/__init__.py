@@ -1,6 +1,6 @@
 """The one door for user data: any container to clean blocks, and values to dense codes."""
 
-from .codes import Codes, code_dtype, count, count_block, pairs
+from .codes import Codes, code_dtype, count, count_block, look_up, pairs
 from .containers import columns_of, length, unwrap
 from .encoding import combine, encode, encode_columns, unite
 from .errors import refuse_rows
@@ -30,6 +30,7 @@ __all__ = [
     "encode",
     "encode_columns",
     "length",
+    "look_up",
     "open_table",
     "pairs",
     "refuse_rows",

@@ -33,6 +33,13 @@ def add_lanes(sums: Array, bits: int) -> Array:
     return sums.reshape(-1, 1 << bits).sum(axis=1) if bits else sums
 
 
+def look_up(keys: Array, value_of_key: Array) -> Array:
+    """``value_of_key[keys]``, several times faster for narrow keys. They must be in range."""
+    out = np.empty(len(keys), value_of_key.dtype)
+    counting.look_up(keys, 0, value_of_key, out)
+    return as_kernel_array(out)
+
+
 def count_block(keys: Array, span: int, low: int = 0, amounts: Array | None = None) -> Array:
     """Count the rows of each key from `low` on, or add up their amounts."""
     if amounts is None and (span - 1) * keys.itemsize <= 16 and len(keys) > 4096:

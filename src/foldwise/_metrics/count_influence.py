@@ -1,0 +1,186 @@
+"""The influence of each row on a metric of predicted classes.
+
+A row adds to its true class's rows, its predicted class's predictions and perhaps to the hits. So
+its influence is a sum of the metric's slopes, which are found numerically, for any formula.
+"""
+
+import enum
+import itertools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._messages import list_some
+from .._statistics.class_counts import ClassCounts, Counts
+from .._statistics.executor import Executor
+from .._statistics.reading import Block
+from .._statistics.statistic import PREDICTED_CLASSES
+from .._statistics.totals import RowTotals
+from .._typing import Array, Rows
+from .classification import accuracy, chosen_entries, cohen_kappa, positive_code
+from .influence import (
+    Events,
+    Influence,
+    for_each_fold,
+    on_mean_of_folds,
+    rows_of_classes,
+    rows_of_smaller_classes,
+)
+from .metric import Formula
+
+_MOST_CLASSES = 1000
+_STEP = 1e-5
+_MOST_NUDGED = 1 << 15
+# The slopes of every fold cost the folds times the square of the classes.
+_MOST_SLOPES_BY_FOLD = 1 << 22
+
+
+class Basis(enum.Enum):
+    """Which rows a metric is a share of, and so needs enough of for an interval."""
+
+    POSITIVE_CLASS = enum.auto()
+    RAREST_CLASS = enum.auto()
+    CHOSEN_CLASSES = enum.auto()
+    SMALLER_CLASSES = enum.auto()
+
+
+class _Slopes(NamedTuple):
+    """A metric's derivatives by the share of hits, rows and predictions, by fold and class."""
+
+    by_hit: Array
+    by_truth: Array
+    by_prediction: Array
+
+
+def _shares_of_folds(executor: Executor) -> Counts:
+    counts = executor.result(ClassCounts())
+    sizes = executor.result(RowTotals())[counts.subset]
+    return replace(
+        counts,
+        hits=counts.hits / sizes,
+        true=counts.true / sizes,
+        predicted=counts.predicted / sizes,
+        are_whole=False,
+    )
+
+
+def _truth_and_predictions(block: Block) -> list[Array]:
+    return [block.codes(block.facts.classes, role) for role in PREDICTED_CLASSES.classes]
+
+
+def of_accuracy(executor: Executor) -> Influence:
+    of_folds = accuracy(_shares_of_folds(executor), executor.facts.options)
+    pooled, n_rows = float(of_folds.mean()), executor.facts.n_rows
+
+    def rows(by_fold: bool) -> Rows:
+        centres = of_folds if by_fold else np.full(len(of_folds), pooled)
+
+        def within_fold(block: Block) -> Array:
+            truth, predicted = _truth_and_predictions(block)
+            return (truth == predicted) - centres.take(block.subsets)
+
+        return on_mean_of_folds(executor, within_fold)
+
+    return Influence(pooled, rows, [], pooled / n_rows, (1 - pooled) / n_rows, discrete=True)
+
+
+def _slopes(metric: Callable[[Counts], Array], counts: Counts) -> _Slopes:
+    """Central differences. Many nudged copies of the folds go through `metric` at once."""
+    k, n_entries = counts.n_subsets, len(counts.label)
+    amounts = np.array([counts.hits, counts.true, counts.predicted])
+    # A class that has no rows, or no predictions, must stay so. It may be without hits by chance.
+    steps = _STEP * np.array([counts.true, counts.true, counts.predicted])
+    slopes, totals = np.zeros((3, k, len(counts.classes))), counts.by_subset(counts.true)
+    targets = np.array(list(itertools.product(range(3), np.unique(counts.label))))
+    n_batches = min(1 + len(targets) * n_entries // _MOST_NUDGED, len(targets))
+    for batch in np.array_split(targets, n_batches):
+        # Each (kind of amount, class) is nudged up in one copy of the folds, and down in another.
+        kinds, labels = batch.T
+        size = len(batch)
+        nudges = np.zeros((3, size, n_entries))
+        nudges[kinds, np.arange(size)] = steps[kinds] * (counts.label == labels[:, None])
+        nudged = amounts[:, None] + np.concatenate([nudges, -nudges], axis=1)
+        hits, true, predicted = nudged.reshape(3, -1)
+        copies = replace(
+            counts,
+            n_subsets=2 * size * k,
+            subset=(k * np.arange(2 * size)[:, None] + counts.subset).ravel(),
+            label=np.tile(counts.label, 2 * size),
+            hits=hits,
+            true=true,
+            predicted=predicted,
+        )
+        up, down = metric(copies).reshape(2, size, k)
+        raised = copies.subset[: size * n_entries]
+        widths = 2 * np.bincount(raised, nudges.sum(axis=0).ravel(), size * k).reshape(size, k)
+        slopes[kinds, :, labels] = np.where(widths > 0, (up - down) / widths * totals, 0)
+    return _Slopes(*slopes)
+
+
+def _basis_events(executor: Executor, basis: Basis, divides_by: str, pooled: Counts) -> Events:
+    data, classes, options = executor.whole, executor.facts.classes, executor.facts.options
+    if basis is Basis.SMALLER_CLASSES:
+        return rows_of_smaller_classes(executor, data.codes(classes, "y_true"), len(classes))
+    by_model = divides_by == "predicted"
+    codes = data.codes(classes, "y_pred" if by_model else "y_true")
+    is_chosen = chosen_entries(pooled, options)
+    if basis is Basis.CHOSEN_CLASSES:
+        wanted, name = pooled.label[is_chosen], "the chosen classes"
+    else:
+        if basis is Basis.POSITIVE_CLASS:
+            code = positive_code(pooled, options)
+        else:
+            divisors = pooled.predicted if by_model else pooled.true
+            code = pooled.label[np.where(is_chosen & (pooled.true > 0), divisors, np.inf).argmin()]
+        wanted = np.array([code])
+        name = "the positive class" if code < 0 else f"class {list_some(classes.values[wanted])}"
+    noun = f"rows {'predicted as' if by_model else 'of'} {name}"
+    events = rows_of_classes(executor, noun, codes, np.isin(np.arange(len(classes)), wanted))
+    # A fold that lacks the class averages over the others, which is another metric.
+    return replace(events, in_each_fold=basis is Basis.RAREST_CLASS, depend_on_model=by_model)
+
+
+def of_counts(formula: Formula, basis: Basis, divides_by: str, executor: Executor) -> Influence:
+    """`divides_by` names the count, "true" or "predicted", that the metric is a share of."""
+    facts, of_folds = executor.facts, _shares_of_folds(executor)
+    pooled = of_folds.collapse()
+    if len(pooled.present) > _MOST_CLASSES:
+        raise ValueError(f"Beyond {_MOST_CLASSES} classes, only accuracy has an interval.")
+
+    def metric(counts: Counts) -> Array:
+        return formula(counts, facts.options)
+
+    pooled_slopes = _slopes(metric, pooled)
+
+    def rows(by_fold: bool) -> Rows:
+        is_quick = facts.n_subsets * len(pooled.present) ** 2 <= _MOST_SLOPES_BY_FOLD
+        slopes = _slopes(metric, of_folds) if by_fold and is_quick else pooled_slopes
+        by_hit, by_truth, by_prediction = (for_each_fold(executor, kind) for kind in slopes)
+
+        def within_fold(block: Block) -> Array:
+            first = block.subsets.astype(np.intp) * len(pooled.classes)
+            true, predicted = (first + c.astype(np.intp) for c in _truth_and_predictions(block))
+            if_hit = by_hit.take(true) * (true == predicted)
+            return by_truth.take(true) + by_prediction.take(predicted) + if_hit
+
+        return on_mean_of_folds(executor, within_fold)
+
+    by_hit, by_truth, by_prediction = (kind[0] for kind in pooled_slopes)
+    by_mistake = by_truth[pooled.label, None] + by_prediction[pooled.label]
+    np.fill_diagonal(by_mistake, 0)
+    return Influence(
+        float(metric(pooled)[0]),
+        rows,
+        [_basis_events(executor, basis, divides_by, pooled)],
+        fall=-by_mistake.min() / facts.n_rows,
+        rise=(by_hit + by_truth + by_prediction).max() / facts.n_rows,
+        discrete=True,
+    )
+
+
+def of_kappa(executor: Executor) -> Influence:
+    if executor.facts.options.labels is not None:
+        raise ValueError("The interval for cohen_kappa is over all the classes. Leave labels out.")
+    return of_counts(cohen_kappa, Basis.SMALLER_CLASSES, "true", executor)

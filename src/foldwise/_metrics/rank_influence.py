@@ -1,0 +1,86 @@
+"""The influence of each row on ROC AUC: the share of the other side that it ranks rightly against.
+
+This is the method of LeDell, Petersen and van der Laan (2015). Rows are ranked within their folds,
+since the scores of two folds' models need not be comparable.
+"""
+
+import numpy as np
+
+from .._algorithms.buckets import Buckets
+from .._algorithms.search import SlotFinder
+from .._algorithms.shuffling import row_dtype, row_numbers
+from .._blocks import ComputedRows, as_kernel_array, run
+from .._columns import count, look_up
+from .._kernels import influence as kernels
+from .._statistics.executor import Executor
+from .._statistics.ranks import NEGATIVE, POSITIVE, binary_ranking
+from .._typing import Array, Rows
+from .influence import Events, Influence, equal_fold_weights
+
+_SCORES, _ROW_NUMBERS = 0, 1
+
+
+def _rank_fold(rows: Buckets, negative_key: int, positive_key: int, wins: Array) -> float:
+    """Write each of a fold's rows' share of rightly ranked pairs to `wins`. Return its AUC."""
+    n_negatives, n_positives = rows.counts[negative_key], rows.counts[positive_key]
+    if not n_negatives or not n_positives:
+        return np.nan
+    positives = rows.gather(positive_key, _SCORES)
+    finder = SlotFinder(positives)
+    negative_slots = finder.slots(rows.gather(negative_key, _SCORES))
+    positive_slots = finder.slots(positives)
+    negatives_at = count(negative_slots, finder.n_slots)
+    positives_at = count(positive_slots, finder.n_slots)
+    # Ties count half.
+    positives_above = 1 - (positives_at.cumsum() - positives_at / 2) / n_positives
+    negatives_below = (negatives_at.cumsum() - negatives_at / 2) / n_negatives
+    kernels.put_by_key(
+        rows.gather(negative_key, _ROW_NUMBERS), negative_slots, positives_above, wins
+    )
+    kernels.put_by_key(
+        rows.gather(positive_key, _ROW_NUMBERS), positive_slots, negatives_below, wins
+    )
+    return float((negatives_below * positives_at).sum() / n_positives)
+
+
+def of_roc_auc(executor: Executor) -> Influence:
+    data, facts = executor.whole, executor.facts
+    ranking, k, n = binary_ranking(facts), facts.n_subsets, facts.n_rows
+    # A row's key is its side times k, plus its fold.
+    keys, scores = ranking.keys(data), (ranking.scores(data), data.numbers("y_score").dtype)
+    by_key, wins = Buckets.sort(keys, 2 * k, [scores, (row_numbers(n), row_dtype(n))]), np.zeros(n)
+    values = np.array(
+        run(
+            lambda fold: _rank_fold(by_key, fold, k + fold, wins), range(k), threaded=n > 50_000 * k
+        )
+    )
+    pooled, sizes = float(values.mean()), by_key.counts.reshape(2, k)
+    weights = np.array([equal_fold_weights(side) for side in sizes])
+    truth = data.codes(facts.scores.classes, "y_true")
+
+    def events(noun: str, side: int) -> Events:
+        is_positive = np.arange(2) == ranking.positive
+        on_side = (is_positive == (side == POSITIVE)).astype(np.float64)
+        marks = ComputedRows(n, lambda block: look_up(truth[block], on_side))
+        return Events(noun, sizes[side], weights[side], marks)
+
+    def rows(by_fold: bool) -> Rows:
+        centres = np.tile(values if by_fold else np.full(k, pooled), 2)
+
+        def read(block: slice) -> Array:
+            out = np.empty(block.stop - block.start)
+            kernels.centre_and_weigh(wins[block], keys[block], centres, weights.ravel(), out)
+            return as_kernel_array(out)
+
+        return ComputedRows(n, read)
+
+    # A row that the model knows nothing of beats half of the other side.
+    reach = 0.5 * weights.mean(axis=1).max()
+    return Influence(
+        pooled,
+        rows,
+        [events("positives", POSITIVE), events("negatives", NEGATIVE)],
+        fall=pooled * reach,
+        rise=(1 - pooled) * reach,
+        values=values,
+    )
