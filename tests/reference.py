@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sklearn import metrics as sk
 
-from foldwise.scoring._table import METRICS
+from foldwise._metrics.table import METRICS
 
 NAMES = [name for name in METRICS if not name.startswith("neg_")]
 RATIOS = {

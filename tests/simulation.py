@@ -18,7 +18,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import foldwise as fw
-from foldwise.scoring._table import METRICS
+from foldwise._metrics.table import METRICS
 
 from .reference import AVERAGED, BINARY_ONLY, NAMES, OF_SCORES, OF_VALUES
 

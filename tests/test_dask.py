@@ -16,7 +16,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import foldwise as fw
-from foldwise._blocks import cluster
+from foldwise._blocks import exchange
 
 from .helpers import assert_same_splits, skewed_groups
 from .reference import NAMES, assert_close, draw, keywords
@@ -131,7 +131,8 @@ def test_a_single_partition_is_right_or_refused(files_merge, tmp_path):
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.usefixtures("in_process")
 def test_any_chunking_gives_the_same_scores(name, weighted, monkeypatch):
-    monkeypatch.setattr(cluster, "_MOST_SHUFFLED", 150)
+    monkeypatch.setattr(exchange, "_BYTES_A_TASK", 1000)
+    monkeypatch.setattr(exchange, "_MOST_WAYS", 3)
     rng = np.random.default_rng(len(name))
     y, output = draw(name, rng, 900, wide=weighted, ties=weighted)
     order = np.argsort(y.reshape(900, -1)[:, 0], kind="stable")
@@ -287,7 +288,7 @@ class TestOnACluster:
         assert stream.data
         assert_close(result.probabilities, fw.out_of_fold(*arguments).probabilities)
 
-    @pytest.mark.parametrize("fatal_read", [3, 9])
+    @pytest.mark.parametrize("fatal_read", [3, 6])
     def test_a_worker_that_dies_changes_nothing(self, tmp_path, fatal_read):
         def die_once(piece):
             if 700 in piece["row"].to_numpy():

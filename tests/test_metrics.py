@@ -8,8 +8,8 @@ import pytest
 
 import foldwise as fw
 from foldwise._algorithms import quantiles
-from foldwise.scoring import _ranks
-from foldwise.scoring._table import METRICS
+from foldwise._metrics.table import METRICS
+from foldwise._statistics import ranks
 
 from .helpers import MANY
 from .reference import (
@@ -212,7 +212,7 @@ SCORES = {
 @pytest.mark.parametrize("in_ranges", [False, True])
 def test_ranks_of_awkward_scores(kind, weighted, in_ranges, monkeypatch):
     if in_ranges:
-        monkeypatch.setattr(_ranks, "_ROWS_A_RANGE", 256)
+        monkeypatch.setattr(ranks, "_ROWS_A_RANGE", 256)
     rng = np.random.default_rng(8)
     scores, y = SCORES[kind](rng, 5000), (rng.random(5000) < 0.3).astype(int)
     for name in ("roc_auc", "average_precision"):

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,21 +17,29 @@ def as_text(value: Any) -> str:
 
 
 def abridged(n: int, row: Callable[[int], Sequence[Any]]) -> list[Sequence[Any]]:
-    """The rows of a table, less the middle of a long one."""
+    """The rows of a grid, less the middle of a long one."""
     if n <= _MOST_ROWS:
         return [row(i) for i in range(n)]
     return [*map(row, range(10)), ["..."] * len(row(0)), *map(row, range(n - 10, n))]
 
 
-class Tabular:
-    """Prints what `_grid` returns: a header and rows, then notes."""
+class Grid(NamedTuple):
+    """The cells of a printed result, and lines of text to go under them."""
 
-    def _grid(self) -> tuple[list[Sequence[Any]], list[str]]:
+    header: Sequence[Any]
+    rows: list[Sequence[Any]]
+    notes: list[str]
+
+
+class Tabular:
+    """Prints the `Grid` that a subclass gives."""
+
+    def _grid(self) -> Grid:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        rows, notes = self._grid()
-        cells = [[as_text(value) for value in row] for row in rows]
+        header, rows, notes = self._grid()
+        cells = [[as_text(value) for value in row] for row in [header, *rows]]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
         return "\n".join(lines + [as_text(note) for note in notes])
@@ -40,7 +48,7 @@ class Tabular:
         def tagged(tag: str, values: Sequence[Any]) -> str:
             return "".join(f"<{tag}>{html.escape(as_text(value))}</{tag}>" for value in values)
 
-        (header, *rows), notes = self._grid()
+        header, rows, notes = self._grid()
         body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)
         return (
             f"<table><thead><tr>{tagged('th', header)}</tr></thead><tbody>{body}</tbody></table>"

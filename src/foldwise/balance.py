@@ -1,12 +1,11 @@
 """A report on what each fold holds."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _fold_contents, plots
-from ._display import Tabular, abridged, as_text
+from ._display import Grid, Tabular, abridged, as_text
 from ._fold_column import HoldsFoldColumn, column_of
 from ._messages import counted, list_some
 from ._typing import Array
@@ -114,14 +113,14 @@ class Balance(Tabular):
             notes.append(f"Classes are missing from {counted(n_unnamed, 'more fold')}.")
         return notes
 
-    def _grid(self) -> tuple[list[Sequence[Any]], list[str]]:
+    def _grid(self) -> Grid:
         columns = self._columns(_CLASSES_PRINTED)
         notes = [] if self.counts is None else self._notes_on_classes()
         if self.straddling is not None:
             listed = f": {list_some(self.straddling)}" if len(self.straddling) else ""
             notes.append(f"{counted(len(self.straddling), 'group')} in more than one fold{listed}.")
         rows = abridged(len(self.rows), lambda fold: [values[fold] for values in columns.values()])
-        return [list(columns), *rows], notes
+        return Grid(list(columns), rows, notes)
 
     def plot(self) -> Any:
         """Draw where the folds lie along the rows, and what they hold. Needs the ``plot`` extra.

@@ -160,9 +160,7 @@ class ClusterTable(Table):
     def map(self, function: Callable[[Partition], Result]) -> list[Result]:
         return self.reduce(lambda partition: [function(partition)], operator.add)
 
-    def reduce(
-        self, function: Callable[[Partition], Result], merge: Callable[..., Any]
-    ) -> Result:
+    def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
         graph = Graph()
         summaries = self._for_each_partition(graph, _summarise_partition, function)
         (merged,) = graph.compute([graph.merge(partial(merge_held, merge), summaries)])

@@ -85,9 +85,7 @@ class Table:
     def map(self, function: Callable[[Partition], Result]) -> list[Result]:
         return [function(Partition(0, self.n, self.columns))]
 
-    def reduce(
-        self, function: Callable[[Partition], Result], merge: Callable[..., Any]
-    ) -> Result:
+    def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
         """Summarise each partition, and merge the summaries in the order of their rows."""
         return function(Partition(0, self.n, self.columns))
 

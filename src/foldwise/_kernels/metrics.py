@@ -1,4 +1,4 @@
-"""Fold-wise sums for the metrics.
+"""Sums by subset, for the metrics.
 
 Class codes may be the user's own integers, taken on trust so as to read them only once. So these
 kernels return False when they meet a code, or a probability, that is out of range.
@@ -13,9 +13,22 @@ from .counting import lane
 from .intrinsics import add_4, bits_float, float_bits, prefetch
 from .jit import f64, i64, inline, kernel, u64
 
+# A block's subsets, its truth, and the model's predictions or scores.
 Columns: TypeAlias = tuple[Array, Array, Array]
 
 SQUARED, ABSOLUTE, RELATIVE, LARGEST = range(4)
+# A cell of `sum_moments`. Each pair is for the truth and for the error. It fills a cache line.
+MOMENT_CELL = np.dtype(
+    [
+        ("deviations", "f8", 2),
+        ("squares", "f8", 2),
+        ("pivot", "f8", 2),
+        ("weight", "f8", (1,)),
+        ("unused", "f8"),
+    ]
+)
+MOMENT_SUMS = MOMENT_CELL.itemsize // 8
+_PIVOT, _WEIGHT = 4, 6
 _EPSILON = 2.0**-52
 _NEAR_UNDERFLOW = 1e-280
 _ONE, _ROOT_OF_HALF = np.array([1.0, 0.5**0.5]).view(np.int64).tolist()
@@ -46,6 +59,7 @@ def _log(x: float) -> float:
 
 @kernel
 def clipped_logs(clip: float, chances: Array) -> None:
+    """Take logarithms in place, of chances kept `clip` away from 0 and 1."""
     for i in range(len(chances)):
         chances[i] = _log(min(max(chances[i], clip), 1.0 - clip))
 
@@ -66,12 +80,13 @@ def logs_of_one_plus(values: Array, out: Array) -> bool:
 def _count_confusion(
     columns: Columns, weights: Array | None, n_classes: int, lane_bits: int, sums: Array
 ) -> bool:
-    (folds, truth, predicted), size = columns, u64(n_classes)
-    for i in range(len(folds)):
-        true, guess = u64(truth[i]), u64(predicted[i])
-        if true >= size or guess >= size:
+    subsets, truth, predicted = columns
+    size = u64(n_classes)
+    for i in range(len(subsets)):
+        true, prediction = u64(truth[i]), u64(predicted[i])
+        if true >= size or prediction >= size:
             return False
-        sums[lane((u64(folds[i]) * size + true) * size + guess, i, lane_bits)] += _weight(
+        sums[lane((u64(subsets[i]) * size + true) * size + prediction, i, lane_bits)] += _weight(
             weights, i
         )
     return True
@@ -81,7 +96,7 @@ def _count_confusion(
 def count_confusion(
     columns: Columns, weights: Array | None, n_classes: int, lane_bits: int, sums: Array
 ) -> bool:
-    """`columns` are the folds, the truth and the predictions."""
+    """Add each row's weight to its cell of (subset, true class, predicted class)."""
     if n_classes == 2 and lane_bits == 2:
         # Constants turn the commonest case's multiplications into addressing modes.
         return _count_confusion(columns, weights, 2, 2, sums)
@@ -89,7 +104,7 @@ def count_confusion(
 
 
 @inline
-def _own_binary_chances(
+def _pick_binary_chances(
     truth: Array, positive: int, chances: Array, clip: float, out: Array
 ) -> bool:
     valid = True
@@ -101,27 +116,36 @@ def _own_binary_chances(
 
 
 @kernel
-def own_binary_chances(truth: Array, positive: int, chances: Array, out: Array) -> bool:
-    """The chance that each row was given of its own class."""
-    return _own_binary_chances(truth, positive, chances, 0.0, out)
+def pick_binary_chances(truth: Array, positive: int, chances: Array, out: Array) -> bool:
+    """The chance that each row was given of its true class."""
+    return _pick_binary_chances(truth, positive, chances, 0.0, out)
 
 
 @kernel
 def multiply_likelihoods(
-    columns: Columns, positive: int, clip: float, lane_bits: int, work: Columns
+    columns: Columns,
+    positive: int,
+    clip: float,
+    lane_bits: int,
+    products: Array,
+    logs: Array,
+    tile: Array,
 ) -> bool:
-    """Multiply the chance of each row's own class into its fold, taking a logarithm only rarely."""
-    (folds, truth, chances), (products, logs, tile) = columns, work
-    for start in range(0, len(folds), len(tile)):
-        stop = min(start + len(tile), len(folds))
-        if not _own_binary_chances(truth[start:stop], positive, chances[start:stop], clip, tile):
+    """Multiply the chance of each row's true class into its subset's product.
+
+    Only when a product nears underflow is its logarithm taken, and moved to `logs`.
+    """
+    subsets, truth, chances = columns
+    for start in range(0, len(subsets), len(tile)):
+        stop = min(start + len(tile), len(subsets))
+        if not _pick_binary_chances(truth[start:stop], positive, chances[start:stop], clip, tile):
             return False
-        own = folds[start:stop]
-        for i in range(len(own)):
+        keys = subsets[start:stop]
+        for i in range(len(keys)):
             # Memory would idle through this loop, so it fetches the next tile's rows.
             prefetch(truth, stop + i)
             prefetch(chances, stop + i)
-            cell = lane(own[i], i, lane_bits)
+            cell = lane(keys[i], i, lane_bits)
             product = products[cell] * tile[i]
             if product < _NEAR_UNDERFLOW:
                 logs[cell], product = logs[cell] + _log(product), 1.0
@@ -130,37 +154,37 @@ def multiply_likelihoods(
 
 
 @kernel
-def own_chances(truth: Array, chances: Array, out: Array) -> float:
-    """Pick each row's own column. Return how far the sums stray from one, or NaN for bad input."""
-    stray, valid = 0.0, True
+def pick_chances(truth: Array, chances: Array, out: Array) -> float:
+    """Pick the true class's column. Return a row sum's largest gap from one, or NaN if invalid."""
+    gap, valid = 0.0, True
     for i in range(len(truth)):
         total = 0.0
         for c in range(chances.shape[1]):
             chance = f64(chances[i, c])
             total, valid = total + chance, valid & (chance >= 0.0) & (chance <= 1.0)
-        stray, out[i] = max(stray, abs(total - 1.0)), chances[i, truth[i]]
-    return stray if valid else np.nan
+        gap, out[i] = max(gap, abs(total - 1.0)), chances[i, truth[i]]
+    return gap if valid else np.nan
 
 
 @kernel
-def squared_distances(chances: Array, own: Array) -> None:
-    """Turn the chance of each row's own class into the row's squared distance from certainty."""
-    for i in range(len(own)):
+def squared_distances(chances: Array, picked: Array) -> None:
+    """Turn the chance of each row's true class into the row's squared distance from certainty."""
+    for i in range(len(picked)):
         total = 0.0
         for c in range(chances.shape[1]):
             total += f64(chances[i, c]) * f64(chances[i, c])
-        own[i] = (total - own[i] * own[i]) + (1.0 - own[i]) * (1.0 - own[i])
+        picked[i] = (total - picked[i] * picked[i]) + (1.0 - picked[i]) * (1.0 - picked[i])
 
 
 @kernel
 def among_top(truth: Array, scores: Array, k: int, out: Array) -> bool:
-    """Whether each row's own column is among its `k` highest. Ties go to the later column."""
+    """Whether the true class's column is among its `k` highest. Ties go to the later column."""
     finite = True
     for i in range(len(truth)):
         label, ahead = i64(truth[i]), 0
-        own = scores[i, u64(label)]
+        score = scores[i, u64(label)]
         for c in range(scores.shape[1]):
-            ahead += (scores[i, c] > own) | ((scores[i, c] == own) & (c > label))
+            ahead += (scores[i, c] > score) | ((scores[i, c] == score) & (c > label))
             finite &= abs(scores[i, c]) < np.inf
         out[i] = ahead < k
     return finite
@@ -175,13 +199,14 @@ def sum_errors(
     lane_bits: int,
     sums: Array,
 ) -> None:
-    """Add up one kind of error by fold and output. Rows are flat, `width` (or one) items each."""
-    (folds, truth, predicted), m = columns, 1 if width is None else width
-    for i in range(len(folds)):
-        for j in range(m):
-            true = f64(truth[u64(i * m + j)])
-            error = true - f64(predicted[u64(i * m + j)])
-            cell = lane(i64(folds[i]) * m + j, i, lane_bits)
+    """Add up one kind of error by subset and output. Rows are flat: `width` items each, or one."""
+    subsets, truth, predicted = columns
+    n_outputs = 1 if width is None else width
+    for i in range(len(subsets)):
+        for j in range(n_outputs):
+            true = f64(truth[u64(i * n_outputs + j)])
+            error = true - f64(predicted[u64(i * n_outputs + j)])
+            cell = lane(i64(subsets[i]) * n_outputs + j, i, lane_bits)
             if kind == SQUARED:
                 sums[cell] += error * error * _weight(weights, i)
             elif kind == ABSOLUTE:
@@ -214,40 +239,52 @@ def sum_moments(
 ) -> None:
     """Add up deviations from a pivot, and their squares, for the truth and for the error.
 
-    A cell's eight sums are those two pairs, the pair of pivots, the weight, and padding. Unless
-    `settled`, the pivots are the cell's first values that have weight.
+    `sums` is an array of `MOMENT_CELL`, as floats. Unless the pivots are `settled`, they are the
+    first values in each cell that have weight.
     """
-    (folds, truth, predicted), m = columns, 1 if width is None else width
-    for i in range(len(folds)):
+    subsets, truth, predicted = columns
+    n_outputs = 1 if width is None else width
+    for i in range(len(subsets)):
         weight = _weight(weights, i)
-        for j in range(m):
-            at = lane(i64(folds[i]) * m + j, i, lane_bits) * u64(8)
-            true = f64(truth[u64(i * m + j)])
-            pair = (true, true - f64(predicted[u64(i * m + j)]))
-            if float_bits(sums[at + u64(6)]) == 0 and not settled:
-                sums[at + u64(4)], sums[at + u64(5)] = pair
-            a, b = pair[0] - sums[at + u64(4)], pair[1] - sums[at + u64(5)]
-            add_4(sums, at, a * weight, b * weight, a * weight * a, b * weight * b)
-            sums[at + u64(6)] += weight
+        for j in range(n_outputs):
+            cell = lane(i64(subsets[i]) * n_outputs + j, i, lane_bits) * u64(MOMENT_SUMS)
+            true_pivot, error_pivot = cell + u64(_PIVOT), cell + u64(_PIVOT + 1)
+            true = f64(truth[u64(i * n_outputs + j)])
+            error = true - f64(predicted[u64(i * n_outputs + j)])
+            if float_bits(sums[cell + u64(_WEIGHT)]) == 0 and not settled:
+                sums[true_pivot], sums[error_pivot] = true, error
+            a, b = true - sums[true_pivot], error - sums[error_pivot]
+            add_4(sums, cell, a * weight, b * weight, a * weight * a, b * weight * b)
+            sums[cell + u64(_WEIGHT)] += weight
+
+
+@kernel
+def sum_bits(values: Array) -> int:
+    """Add up the bits of the values, as float64, wrapping round."""
+    total = u64(0)
+    for i in range(len(values)):
+        total += u64(float_bits(f64(values[i])))
+    return total
 
 
 @kernel
 def rank_keys(
-    folds: Array,
-    k: int,
-    truth: Array,
+    columns: Columns,
+    n_subsets: int,
     positive: int,
     n_classes: int,
-    scores: Array,
     ranges: Array | None,
     out: Array,
 ) -> bool:
-    """Key each row by its range of scores, then whether it is positive, then its fold."""
+    """Key each row by its range of scores, then whether it is positive, then its subset."""
+    subsets, truth, scores = columns
     valid = True
-    for i in range(len(folds)):
+    for i in range(len(subsets)):
         valid &= (u64(truth[i]) < u64(n_classes)) & (abs(scores[i]) < np.inf)
         side = i64(u64(truth[i]) == u64(positive))
-        out[i] = (side if ranges is None else 2 * i64(ranges[i]) + side) * k + i64(folds[i])
+        out[i] = (side if ranges is None else 2 * i64(ranges[i]) + side) * n_subsets + i64(
+            subsets[i]
+        )
     return valid
 
 
@@ -261,14 +298,12 @@ def sweep(
     pairs in the right order, ties counting half, and the positives' summed precision. In a pair,
     the positive's weight counts times `per_positive`, since a product of two may be out of range.
     """
-    false, true, pairs, precision = above[0], above[1], 0.0, 0.0
+    false, true = above[0], above[1]
+    pairs = precision = 0.0
     for j in range(len(positives) - 1, -1, -1):
-        gap, tied, own = (
-            f64(negatives[u64(2 * j + 2)]),
-            f64(negatives[u64(2 * j + 1)]),
-            positives[u64(j)],
-        )
-        pairs += gap * (true * per_positive) + tied * ((true + 0.5 * own) * per_positive)
-        false, true = false + (gap + tied), true + own
-        precision += own * (true / (true + false)) if own > 0.0 else 0.0
+        higher, tied = f64(negatives[u64(2 * j + 2)]), f64(negatives[u64(2 * j + 1)])
+        here = positives[u64(j)]
+        pairs += higher * (true * per_positive) + tied * ((true + 0.5 * here) * per_positive)
+        false, true = false + (higher + tied), true + here
+        precision += here * (true / (true + false)) if here > 0.0 else 0.0
     return pairs + f64(negatives[0]) * (true * per_positive), precision

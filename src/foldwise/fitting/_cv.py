@@ -9,7 +9,8 @@ from sklearn import model_selection
 
 from .._blocks import index_of
 from .._columns import code_dtype, encode, length
-from .._fold_column import column_of, straddling_error
+from .._fold_column import FoldColumn, column_of, straddling_error
+from .._messages import list_some
 from .._typing import Split
 from ..folds import Folds
 from ..splitters._base import FoldSplitter
@@ -18,6 +19,17 @@ from ._routing import takes_groups
 
 
 def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds:
+    """Two folds or more, none empty or leaking. `stratify` is for a `cv` that is a number."""
+    folds = _as_folds(cv, X, y, groups, stratify)
+    if len(folds) < 2 or not folds.sizes.all():
+        raise ValueError(
+            "cv must give two folds or more, none empty, but their sizes are "
+            f"{list_some(folds.sizes)}."
+        )
+    return folds
+
+
+def _as_folds(cv: Any, X: Any, y: Any, groups: Any, stratify: bool) -> Folds:
     if cv is None or isinstance(cv, numbers.Integral):
         cv = (StratifiedKFold if stratify else KFold)(5 if cv is None else int(cv))
     if isinstance(cv, model_selection.PredefinedSplit):
@@ -39,8 +51,9 @@ def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds
             "use BalancedGroupKFold, GroupKFold or StratifiedGroupKFold."
         )
     splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
-    folds = _from_splits(splits if groups is None else _leak_free(splits, groups), length(X, "X"))
-    return Folds(column_of(folds).made_from(index_of(y), groups))
+    if groups is not None:
+        splits = _leak_free(splits, groups)
+    return Folds(_from_splits(splits, length(X, "X")).made_from(index_of(y), groups))
 
 
 def _leak_free(splits: Any, groups: Any) -> Iterator[Split]:
@@ -56,7 +69,7 @@ def _leak_free(splits: Any, groups: Any) -> Iterator[Split]:
         yield train, test
 
 
-def _from_splits(splits: Any, n: int) -> Folds:
+def _from_splits(splits: Any, n: int) -> FoldColumn:
     def refuse(problem: str) -> ValueError:
         return ValueError(
             "out_of_fold needs a cv that partitions the rows, testing each row exactly once and "
@@ -77,4 +90,4 @@ def _from_splits(splits: Any, n: int) -> Folds:
             raise refuse(f"split {fold} trains on {len(train)} rows and tests {len(test)}, of {n}")
     if tested != n:
         raise refuse(f"it tests {tested} of {n} rows")
-    return Folds(ids.astype(code_dtype(fold + 1)))
+    return FoldColumn.read(ids.astype(code_dtype(fold + 1)))

@@ -49,9 +49,9 @@ def takes_groups(cv: Any) -> bool:
 
 def _holders_of_group_splitters(estimator: Any) -> list[Any]:
     return [
-        own
-        for _, own in settings(estimator)
-        if takes_groups(getattr(own, "cv", None)) and _is_estimator(own)
+        value
+        for _, value in settings(estimator)
+        if takes_groups(getattr(value, "cv", None)) and _is_estimator(value)
     ]
 
 
@@ -64,11 +64,13 @@ def _inner_name(wrapper: Any) -> str | None:
     parameters = inspect.signature(wrapper.fit).parameters.values()
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return None
-    own = wrapper.get_params(deep=False)
-    return next((name for name in ("estimator", "regressor") if _is_estimator(own.get(name))), None)
+    held = wrapper.get_params(deep=False)
+    return next(
+        (name for name in ("estimator", "regressor") if _is_estimator(held.get(name))), None
+    )
 
 
-def _unreachable(holder: Any) -> ValueError:
+def _unreachable_error(holder: Any) -> ValueError:
     remedy = "" if _is_routing() else f"Try {_TURN_ON_ROUTING}. Otherwise "
     return ValueError(
         f"groups cannot reach the {type(holder.cv).__name__} within {type(holder).__name__}, so "
@@ -78,6 +80,7 @@ def _unreachable(holder: Any) -> ValueError:
 
 
 def _unrouted_group_parameters(estimator: Any) -> list[str]:
+    """As `group_parameters`, where metadata routing is off."""
     if not (holders := _holders_of_group_splitters(estimator)):
         return []
     if isinstance(estimator, Pipeline):
@@ -88,21 +91,21 @@ def _unrouted_group_parameters(estimator: Any) -> list[str]:
         ]
     keeps_groups = _is_among(estimator, _KEEP_GROUPS)
     inner = getattr(estimator, _inner_name(estimator) or "", None)
-    own = ["groups"] if holders[0] is estimator else []
-    if (own and not keeps_groups) or (inner is None and not own):
-        raise _unreachable(holders[0])
+    holds_one = holders[0] is estimator
+    if (holds_one and not keeps_groups) or (inner is None and not holds_one):
+        raise _unreachable_error(holders[0])
     deeper = _unrouted_group_parameters(inner)
     # A search keeps what is called "groups" for its own splitter.
     if keeps_groups and "groups" in deeper:
-        raise _unreachable(_holders_of_group_splitters(inner)[0])
-    return own + deeper
+        raise _unreachable_error(_holders_of_group_splitters(inner)[0])
+    return ["groups", *deeper] if holds_one else deeper
 
 
 def group_parameters(estimator: Any) -> list[str]:
     """The names that take groups to every splitter within `estimator` that has a use for them."""
     for name, grid in settings(estimator):
         is_grid = name in ("param_grid", "param_distributions")
-        if is_grid and any(takes_groups(own) for _, own in settings(grid)):
+        if is_grid and any(takes_groups(value) for _, value in settings(grid)):
             raise ValueError(
                 "groups cannot reach a splitter that is among a search's candidates, so its folds "
                 "would split them. Put it in the search's estimator, or use one without groups."
@@ -110,12 +113,12 @@ def group_parameters(estimator: Any) -> list[str]:
     if not _is_routing():
         return _unrouted_group_parameters(estimator)
 
-    def consumes(own: Any) -> bool:
-        return bool(get_routing_for_object(own).consumes("fit", ["groups"]))
+    def consumes(router: Any) -> bool:
+        return bool(get_routing_for_object(router).consumes("fit", ["groups"]))
 
     for holder in _holders_of_group_splitters(estimator):
         if not (consumes(holder) and consumes(estimator)):
-            raise _unreachable(holder)
+            raise _unreachable_error(holder)
     return ["groups"] if consumes(estimator) else []
 
 
@@ -134,6 +137,7 @@ class WeightedPipeline(Pipeline):
 
 
 def _with(estimator: Any, /, **replacements: Any) -> Any:
+    """A shallow copy with other attributes. The user's own estimator is never changed."""
     result = copy.copy(estimator)
     vars(result).update(replacements)
     return result
@@ -143,10 +147,10 @@ def _weighable(estimator: Any) -> Any:
     """The estimator, with each pipeline that stands in the way of `sample_weight` replaced."""
     if not _is_estimator(estimator):
         return estimator
-    name, own = type(estimator).__name__, estimator.get_params(deep=False)
+    name, held = type(estimator).__name__, estimator.get_params(deep=False)
     if type(estimator) in (Pipeline, WeightedPipeline):
         *others, (step, last) = estimator.steps
-        return WeightedPipeline(**own | {"steps": [*others, (step, _weighable(last))]})
+        return WeightedPipeline(**held | {"steps": [*others, (step, _weighable(last))]})
     if isinstance(estimator, Pipeline):
         raise ValueError(
             f"sample_weight cannot pass through the wrapper around {name} unless it is routed. "
@@ -154,9 +158,10 @@ def _weighable(estimator: Any) -> Any:
         )
     parameters, inner = inspect.signature(estimator.fit).parameters, _inner_name(estimator)
     if inner and ("sample_weight" not in parameters or _is_among(estimator, _PASS_WEIGHTS_ON)):
-        return _with(estimator, **{inner: _weighable(own[inner])})
+        return _with(estimator, **{inner: _weighable(held[inner])})
     if _is_among(estimator, _ENSEMBLES):
-        return _with(estimator, estimators=[(key, _weighable(m)) for key, m in own["estimators"]])
+        members = [(key, _weighable(member)) for key, member in held["estimators"]]
+        return _with(estimator, estimators=members)
     if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters.values()):
         raise ValueError(
             f"{name} cannot be fitted with sample_weight. To weight the scores alone, leave it out "

@@ -1,69 +1,24 @@
 """One pass of cross-validation that keeps both the predictions and the scores."""
 
 import sys
-import warnings
-from dataclasses import replace
 from typing import Any
 
 import joblib
-import numpy as np
 from scipy import sparse
-from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._columns import Numbers, encode_columns, open_table, require_aligned
+from .._columns import open_table, require_aligned
 from .._fold_column import column_of
-from .._messages import list_some
-from .._typing import Array
-from ..folds import Folds
-from ..scoring._custom import is_scorer, positive_for
-from ..scoring._job import Job, Options, mass
-from ..scoring._table import Metric, by_name, look_up
+from .._statistics.options import Options
+from ._collecting import collect
 from ._cv import folds_from
-from ._routing import group_parameters, has_group_splitter, route_weights, settings
-from ._worker import DECISIONS, PROBABILITIES, Fitted, Plan, fit_fold, is_per_row, score, source_of
-from .results import OutOfFold, collect
+from ._routing import group_parameters, has_group_splitter, route_weights
+from ._scoring import rehearse_scoring
+from ._spec import specify, target_classes
+from ._worker import FoldResult, fit_fold, is_per_row
+from .results import OutOfFold
 
 _PROGRESS_AFTER_SECONDS = 2
-
-
-def _classes(estimator: Any, y: Any) -> list[Array]:
-    """Check the target before any fit, and return the classes of each output of a classifier."""
-    if not hasattr(estimator, "__sklearn_tags__") or y is None or sparse.issparse(y):
-        return []
-    if is_regressor(estimator):
-        Numbers(y, "y").require_finite()
-    return [own.values for own in encode_columns(y, "y")] if is_classifier(estimator) else []
-
-
-def _source(name: str, metric: Metric, offered: list[str], classes: list[Array]) -> str:
-    """The method that gives a metric its scores, which must be among those `offered`."""
-    source = source_of(metric, offered)
-    takes_decisions = metric.ordinal or (metric.is_named and not metric.is_loss)
-    takes_outputs = len(classes) == 1 or (not metric.is_named and max(map(len, classes)) <= 2)
-    if source not in offered or not takes_outputs or (source == DECISIONS and not takes_decisions):
-        needed = f"{PROBABILITIES} or {DECISIONS}" if takes_decisions else PROBABILITIES
-        raise ValueError(f"{name} needs a classifier of one output with {needed}.")
-    return source
-
-
-def _methods(estimator: Any, classes: list[Array], metrics: Any, options: Options) -> list[str]:
-    offered = [name for name in (PROBABILITIES, DECISIONS) if hasattr(estimator, name)]
-    # One-against-one decision values have a column for each pair of classes.
-    if any(len(own) > 2 for own in classes) and any(
-        name.endswith("decision_function_shape") and isinstance(value, str) and value == "ovo"
-        for name, value in settings(estimator)
-    ):
-        offered = [name for name in offered if name != DECISIONS]
-    methods = ["predict", *offered[:1]]
-    for name, given in metrics.items():
-        metric = look_up(given)
-        # A function may rank a regressor's predictions.
-        if metric.needs == "y_score" and (metric.is_named or classes):
-            methods.append(_source(name, metric, offered, classes))
-            if not metric.is_named and [*map(len, classes)] == [2]:
-                positive_for(given, classes[0], options)
-    return list(dict.fromkeys(methods))
 
 
 def _routed(
@@ -77,12 +32,14 @@ def _routed(
     return estimator, routed | params
 
 
-def _with_progress(results: Any, total: int, progress: bool | None) -> list[Fitted]:
+def _with_progress(results: Any, total: int, progress: bool | None) -> list[FoldResult]:
     from tqdm.auto import tqdm
 
-    # Given None, tqdm shows itself only on a terminal.
-    hidden = (False if "ipykernel" in sys.modules else None) if progress is None else not progress
-    delay = _PROGRESS_AFTER_SECONDS if progress is None else 0
+    if progress is None:
+        # Given None, tqdm shows itself only on a terminal.
+        hidden, delay = False if "ipykernel" in sys.modules else None, _PROGRESS_AFTER_SECONDS
+    else:
+        hidden, delay = not progress, 0
     return list(tqdm(results, total=total, unit="fold", disable=hidden, delay=delay))
 
 
@@ -140,6 +97,17 @@ def out_of_fold(
     -------
     OutOfFold
 
+    Raises
+    ------
+    ValueError
+        Before any fit, if `cv` does not test each row once, would leak `groups`, or the estimator
+        cannot serve a metric. A fit that fails raises too, naming its fold.
+
+    See Also
+    --------
+    fold_scores : Score predictions that you already have.
+    interval, compare : The uncertainty of the result's scores.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -159,60 +127,28 @@ def out_of_fold(
     # Groups that the estimator's own splitter keeps whole would leak through the outer one too.
     if groups is None and has_group_splitter(estimator):
         groups = by_row.get("groups")
-    classes = _classes(estimator, y)
-    if metrics is None:
-        regresses = (
-            not classes and hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
-        )
-        metrics = "accuracy" if len(classes) == 1 else "r2" if regresses else []
-    requested = by_name(metrics)
-    scorers = {name: metric for name, metric in requested.items() if is_scorer(metric)}
-    metrics = {name: metric for name, metric in requested.items() if name not in scorers}
-    options = Options(
-        labels, pos_label, k, zero_division, classes[0] if len(classes) == 1 else None
-    )
-    methods = _methods(estimator, classes, metrics, options)
-    plan = Plan(
-        methods,
+    classes = target_classes(estimator, y)
+    known_classes = classes[0] if len(classes) == 1 else None
+    spec = specify(
+        estimator,
         classes,
         metrics,
-        scorers,
-        options,
-        return_estimator,
-        return_train_score and bool(requested),
+        Options(labels, pos_label, k, zero_division, known_classes),
+        keep_estimator=return_estimator,
+        score_training=return_train_score,
     )
-    folds = folds_from(cv, X, y, groups, stratify=len(classes) == 1)
-    _rehearse(plan, folds, y, sample_weight)
+    folds = folds_from(cv, X, y, groups, stratify=known_classes is not None)
+    rehearse_scoring(spec, sample_weight)
     estimator, params = _routed(estimator, params or {}, sample_weight, column_of(folds).groups)
-    X, ids = X.tocsr() if sparse.issparse(X) else X, folds.ids
+
+    if sparse.issparse(X):
+        X = X.tocsr()
+    ids = folds.ids
     tasks = (
-        delayed(fit_fold)(name, estimator, X, y, sample_weight, params, ids, fold, plan)
+        delayed(fit_fold)(name, spec, estimator, X, y, sample_weight, params, ids, fold)
         for fold, name in enumerate(folds.names)
     )
-    streams = joblib.parallel.get_active_backend()[0].supports_return_generator
-    results = Parallel(n_jobs, return_as="generator" if streams else "list")(tasks)
-    fits = _with_progress(results, len(folds), progress)
-    return collect(fits, plan, folds, y, sample_weight, list(requested))
-
-
-def _rehearse(plan: Plan, folds: Folds, y: Any, weights: Any) -> None:
-    """Raise now what would otherwise be raised after all the fitting."""
-    if len(folds) < 2 or not folds.sizes.all():
-        raise ValueError(
-            f"cv must give two folds or more, none empty, but their sizes are {list_some(folds.sizes)}."
-        )
-    if weights is not None:
-        job = Job(folds, {"y_true": folds.ids, "sample_weight": weights}, plan.options)
-        job.attempt(lambda: job.once(mass))
-    if plan.metrics and len(plan.classes) == 1 and len(classes := plan.classes[0]) <= 100:
-        named = {name: own for name, own in plan.metrics.items() if isinstance(own, str)}
-        outputs = dict.fromkeys(plan.methods, np.eye(len(classes))) | {"predict": classes}
-        if named:
-            with warnings.catch_warnings(action="ignore"):
-                score(
-                    Folds(np.zeros(len(classes))),
-                    classes,
-                    outputs,
-                    None,
-                    replace(plan, metrics=named),
-                )
+    backend, _ = joblib.parallel.get_active_backend()
+    return_as = "generator" if backend.supports_return_generator else "list"
+    fits = _with_progress(Parallel(n_jobs, return_as=return_as)(tasks), len(folds), progress)
+    return collect(spec, fits, folds, y, sample_weight)

@@ -1,12 +1,12 @@
 """The result of scoring."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import plots
-from .._display import Tabular, abridged
+from .._display import Grid, Tabular, abridged
 from .._typing import Array
 
 
@@ -57,6 +57,10 @@ class Scores(Tabular, Mapping[str, Array]):
         The name of each fold.
     classes : ndarray or None
         The classes along both axes of ``"confusion_matrix"``, whose rows are the truth.
+
+    See Also
+    --------
+    fold_scores : Makes one.
     """
 
     def __init__(
@@ -66,12 +70,8 @@ class Scores(Tabular, Mapping[str, Array]):
         names: Array,
         classes: Array | None = None,
     ) -> None:
-        self._values, self.pooled, self.names, self.classes = (
-            values,
-            _Pooled(pooled),
-            names,
-            classes,
-        )
+        self._values, self.pooled = values, _Pooled(pooled)
+        self.names, self.classes = names, classes
 
     @property
     def mean(self) -> dict[str, Any]:  # noqa: D102
@@ -90,13 +90,11 @@ class Scores(Tabular, Mapping[str, Array]):
     def __len__(self) -> int:
         return len(self._values)
 
-    def _numbers(self) -> dict[str, Array]:
-        return {name: values for name, values in self.items() if values.ndim == 1}
-
     def to_dict(self) -> dict[str, Any]:
         """Return a column for "fold" and one for each metric, for a pandas or polars frame."""
         columns = {
-            name: own.copy() if own.ndim == 1 else own.tolist() for name, own in self.items()
+            name: values.copy() if values.ndim == 1 else values.tolist()
+            for name, values in self.items()
         }
         return {"fold": self.names.tolist(), **columns}
 
@@ -104,16 +102,22 @@ class Scores(Tabular, Mapping[str, Array]):
         """Draw each metric by fold, and return the matplotlib figure. Needs the ``plot`` extra."""
         return plots.scores(dict(self), self.names, self.classes)
 
-    def _grid(self) -> tuple[list[Sequence[Any]], list[str]]:
-        columns = self._numbers()
-        rows = abridged(
-            len(self.names), lambda i: [self.names[i], *(own[i] for own in columns.values())]
-        )
-        summary = [
-            [name, *map(how, columns.values())]
-            for name, how in (("mean", np.mean), ("std", np.std))
-        ]
-        notes = [
-            f"{name}: an array of shape {own.shape}" for name, own in self.items() if own.ndim > 1
-        ]
-        return [["fold", *columns], *rows, *summary], notes
+    def _grid(self) -> Grid:
+        return score_grid(self, self.names)
+
+
+def score_grid(scores: Mapping[str, Array], fold_names: Array) -> Grid:
+    """A row for each fold, then the mean and the standard deviation. Matrices are only noted."""
+    columns = {name: values for name, values in scores.items() if values.ndim == 1}
+    rows = abridged(
+        len(fold_names),
+        lambda fold: [fold_names[fold], *(values[fold] for values in columns.values())],
+    )
+    means = ["mean", *map(np.mean, columns.values())]
+    deviations = ["std", *map(np.std, columns.values())]
+    notes = [
+        f"{name}: an array of shape {values.shape}"
+        for name, values in scores.items()
+        if values.ndim > 1
+    ]
+    return Grid(["fold", *columns], [*rows, means, deviations], notes)

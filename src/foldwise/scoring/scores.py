@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from ._evaluate import as_folds, evaluate, require_inputs, warn_of_undefined
-from ._job import Options
-from ._named_columns import open_job
-from ._table import resolve
+from .._statistics.options import Options
+from ._arguments import given_outputs, read_folds, read_metrics
+from ._evaluate import evaluate
 from .results import Scores
 
 
@@ -56,6 +55,22 @@ def fold_scores(
     -------
     Scores
 
+    Raises
+    ------
+    ValueError
+        If the inputs differ in length or row order, hold missing or impossible values, leave the
+        positive class in doubt, or lack what a metric needs.
+
+    Warns
+    -----
+    UndefinedMetricWarning
+        If a metric is nan in some fold.
+
+    See Also
+    --------
+    out_of_fold : Fit a model on each fold, and score its predictions.
+    interval : A confidence interval for the mean over the folds.
+
     Examples
     --------
     >>> fold_scores([0, 0, 1, 1], [1, 0, 1, 0], [1, 0, 1, 1], metrics=["accuracy", "precision"])
@@ -65,15 +80,13 @@ def fold_scores(
     mean    0.7500     0.7500
      std    0.2500     0.2500
     """
-    chosen, options = resolve(metrics), Options(labels, pos_label, k, zero_division)
-    require_inputs(chosen, y_pred, y_score)
+    chosen = read_metrics(metrics, given_outputs(y_pred, y_score))
+    options = Options(labels, pos_label, k, zero_division)
     columns = {
         "y_true": y_true,
         "y_pred": y_pred,
         "y_score": y_score,
         "sample_weight": sample_weight,
     }
-    job = open_job(as_folds(folds, **columns), columns, options, chosen.values())
-    scores, definable = evaluate(chosen, lambda _: job)
-    warn_of_undefined(scores, scores.names, options, definable)
-    return scores
+    evaluation = evaluate(chosen, read_folds(folds, columns), columns, options)
+    return evaluation.as_scores(list(chosen), options)

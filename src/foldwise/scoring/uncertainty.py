@@ -1,19 +1,19 @@
 """Confidence intervals for a cross-validated metric, and for the difference between two models."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from .. import plots
-from .._columns import encode
-from .._display import Tabular
-from .._fold_column import column_of
-from ..folds import Folds
-from ._estimation import estimate_of
-from ._evaluate import as_folds, require_inputs
-from ._job import Options
-from ._named_columns import open_job
-from ._table import METRICS, Metric, look_up
+from .._blocks import is_dask
+from .._columns import Codes, encode, open_table
+from .._display import Grid, Tabular
+from .._fold_column import FoldColumn
+from .._intervals.estimation import Inference, infer
+from .._metrics.metric import Metric
+from .._metrics.table import METRICS
+from .._statistics.data import open_data
+from .._statistics.options import Options
+from ._arguments import given_outputs, look_up_metric, read_folds, require_output
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +30,10 @@ class Interval(Tabular):
         equally far from the estimate.
     level : float
         Its confidence level.
+
+    See Also
+    --------
+    interval : Makes one.
     """
 
     metric: str
@@ -54,9 +58,9 @@ class Interval(Tabular):
             getattr(self, "p_value", None),
         )
 
-    def _grid(self) -> tuple[list[Sequence[Any]], list[str]]:
+    def _grid(self) -> Grid:
         fields = asdict(self) | {"level": f"{100 * self.level:g}%"}
-        return [list(fields), list(fields.values())], []
+        return Grid(list(fields), [list(fields.values())], notes=[])
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,36 +72,77 @@ class Comparison(Interval):
     p_value : float
         Two-sided, against no difference. It is below ``1 - level`` just when the interval
         leaves out zero.
+
+    See Also
+    --------
+    compare : Makes one.
     """
 
     p_value: float
 
 
-def _metric(name: Any, level: float) -> Metric:
-    metric = look_up(name)
+def _metric_with_interval(name: Any, level: float) -> Metric:
+    metric = look_up_metric(name)
     if metric.influence is None:
-        offered = [key for key, row in METRICS.items() if row.influence and not row.negated]
+        offered = [key for key, other in METRICS.items() if other.influence and not other.negated]
         raise ValueError(f"There is no interval for {name!r}. There is for: {', '.join(offered)}.")
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     return metric
 
 
-def _independent_units(folds: Folds, groups: Any) -> Any:
+def _folds_in_memory(folds: Any, columns: dict[str, Any]) -> FoldColumn:
+    """The `folds` argument, once the `columns` are known to match it and none is on Dask."""
+    folds = read_folds(folds, columns)
+    if not isinstance(folds, FoldColumn) or any(map(is_dask, [folds.ids, *columns.values()])):
+        raise ValueError(
+            "An interval cannot be distributed, and foldwise never gathers a Dask collection "
+            "unasked. Use fold_scores, or compute() the input first."
+        )
+    open_table(folds=folds.ids, **columns)
+    return folds
+
+
+def _independent_groups(folds: FoldColumn, groups: Any) -> Codes | None:
     """The groups given, or else those that the folds were made to keep whole."""
-    column = column_of(folds)
-    if groups is not None or not column.is_grouped:
-        return groups
-    if column.groups is None:
+    if groups is not None:
+        return encode(groups, "groups")
+    if not folds.is_grouped:
+        return None
+    if folds.groups is None:
         raise ValueError(
             "These folds keep groups whole, so their rows are not independent, but a pickled or "
             "copied Folds does not hold the groups. Pass groups, or if the rows are independent "
             "after all, pass folds.ids as the folds."
         )
+    codes = encode(folds.groups, "groups")
+    folds.require_whole_groups(codes)
     # A single constant group counts as none.
-    codes = encode(column.groups, "groups")
-    column.require_whole_groups(codes)
-    return column.groups if codes.size > 1 else None
+    return codes if codes.size > 1 else None
+
+
+def _infer(
+    name: str,
+    metric: Metric,
+    folds: FoldColumn,
+    y_true: Any,
+    outputs: dict[str, Any],
+    groups: Any,
+    level: float,
+    options: Options,
+) -> Inference:
+    """`outputs` has the predictions or scores of one model or two, by the name of the argument."""
+    data = [
+        open_data(
+            folds,
+            {"y_true": y_true, metric.role: output},
+            [metric.statistic],
+            options,
+            {metric.role: argument},
+        )
+        for argument, output in outputs.items()
+    ]
+    return infer(name, metric, data, _independent_groups(folds, groups), level)
 
 
 def interval(
@@ -135,6 +180,26 @@ def interval(
     -------
     Interval
 
+    Raises
+    ------
+    ValueError
+        If the metric has no interval, an input is on Dask, or `fold_scores` would refuse it.
+
+    Warns
+    -----
+    UndefinedMetricWarning
+        If the bounds are nan, with the reason.
+
+    See Also
+    --------
+    compare : An interval for the difference between two models.
+
+    References
+    ----------
+    .. [1] E. LeDell, M. Petersen and M. van der Laan, "Computationally efficient confidence
+       intervals for cross-validated area under the ROC curve estimates", Electronic Journal of
+       Statistics 9(1), 2015.
+
     Examples
     --------
     >>> y = np.arange(1000) % 2
@@ -142,13 +207,13 @@ def interval(
       metric  estimate      se     low    high  level
     accuracy    0.9000  0.0095  0.8797  0.9172    95%
     """
-    row = _metric(metric, level)
-    require_inputs({metric: row}, y_pred, y_score)
-    columns = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score}
-    folds = as_folds(folds, **columns, groups=groups)
-    columns["groups"] = _independent_units(folds, groups)
-    job = open_job(folds, columns, Options(labels, pos_label), [row])
-    found = estimate_of(metric, row, [job], level)
+    chosen = _metric_with_interval(metric, level)
+    require_output(metric, chosen, given_outputs(y_pred, y_score))
+    columns = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, "groups": groups}
+    folds, outputs = _folds_in_memory(folds, columns), {chosen.role: columns[chosen.role]}
+    found = _infer(
+        metric, chosen, folds, y_true, outputs, groups, level, Options(labels, pos_label)
+    )
     return Interval(metric, found.mean, found.se, found.low, found.high, level)
 
 
@@ -178,14 +243,35 @@ def compare(
     Returns
     -------
     Comparison
+
+    Raises
+    ------
+    ValueError
+        As for `interval`.
+
+    Warns
+    -----
+    UndefinedMetricWarning
+        As for `interval`.
+
+    See Also
+    --------
+    interval : The same for one model.
+
+    Examples
+    --------
+    >>> rows = np.arange(1000)
+    >>> y = rows % 2
+    >>> a, b = y ^ (rows % 5 == 0), y ^ (rows % 10 == 0)
+    >>> found = compare(rows // 200, y, a, b, metric="accuracy")
+    >>> round(found.estimate, 3), found.p_value < 0.001
+    (0.1, True)
     """
-    row, options = _metric(metric, level), Options(labels, pos_label)
-    require_inputs({metric: row}, *[None if a is None or b is None else a] * 2)
-    folds = as_folds(folds, y_true=y_true, a=a, b=b, groups=groups)
-    shared = {"y_true": y_true, "groups": _independent_units(folds, groups)}
-    jobs = [
-        open_job(folds, shared | {row.needs: output}, options, [row], {row.needs: name})
-        for name, output in (("a", a), ("b", b))
-    ]
-    found = estimate_of(metric, row, jobs, level)
+    chosen = _metric_with_interval(metric, level)
+    require_output(metric, chosen, [] if a is None or b is None else [chosen.role])
+    outputs = {"a": a, "b": b}
+    folds = _folds_in_memory(folds, {"y_true": y_true, **outputs, "groups": groups})
+    found = _infer(
+        metric, chosen, folds, y_true, outputs, groups, level, Options(labels, pos_label)
+    )
     return Comparison(metric, found.mean, found.se, found.low, found.high, level, found.p_value)

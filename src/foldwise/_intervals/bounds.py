@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from ._sampling_error import SamplingError
+from .sampling_error import SamplingError
 
 # An unbounded loss whose mean has this skewness or more has probably not shown its whole tail.
 _TAIL_BEGINS, _TAIL_FACTOR, _MOST_FOR_TAIL = 0.13, 8, 1.2

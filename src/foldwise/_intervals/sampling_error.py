@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._blocks import ComputedRows, as_kernel_array, block_slices, map_reduce
-from .._columns import Codes, count
+from .._columns import Codes, count, look_up
+from .._kernels import influence as kernels
+from .._metrics.influence import Events
 from .._typing import Array, Rows
-from ._influence import Events
 
 # Below these, a nominal 95% interval covers markedly less.
 _LEAST_EVENTS = 20
@@ -45,6 +46,7 @@ class SamplingError:
 
 
 def require_events(all_events: list[Events]) -> None:
+    """Raise `NoIntervalError` if there are too few of any kind."""
     for events in all_events:
         if (total := int(events.by_fold.sum())) < _LEAST_EVENTS:
             raise NoIntervalError(
@@ -63,7 +65,7 @@ def _leverages(events: Events, folds: Rows, groups: Codes) -> Array:
     """Each group's share of the weight of the events."""
 
     def read(block: slice) -> Array:
-        weights = events.weights.take(folds[block])
+        weights = look_up(folds[block], events.weights)
         return as_kernel_array(weights if events.marks is None else weights * events.marks[block])
 
     sums = count(groups, groups.size, amounts=ComputedRows(len(groups), read))
@@ -82,10 +84,10 @@ def _leverages(events: Events, folds: Rows, groups: Codes) -> Array:
 
 
 def _of_units(influences: Rows, scale: float) -> SamplingError:
+    """From the influences of independent *units*: rows, or whole groups."""
+
     def power_sums(block: slice) -> Array:
-        values = influences[block] / scale
-        squares = np.square(values)
-        return np.array([squares.sum(), (squares * values).sum(), np.square(squares).sum()])
+        return np.array(kernels.power_sums(as_kernel_array(influences[block]), float(scale)))
 
     n = len(influences)
     second, third, fourth = map_reduce(power_sums, block_slices(n, most=1 << 16), np.add).tolist()
@@ -128,15 +130,15 @@ def sampling_error(
     folds: Rows,
     groups: Codes | None,
 ) -> SamplingError:
-    """Sum up the influences, which `scale` brings near 1 so that their powers stay in range."""
+    """Sum up the influences, which `scale` brings near 1 so that their powers stay in range.
+
+    `influences` is as `Influence.rows`. The first of `all_events` is all the rows.
+    """
     k, n = len(all_events[0].by_fold), len(folds)
     shares = [] if groups is None else [_leverages(events, folds, groups) for events in all_events]
-    per_fold = min(
-        [
-            *(own.by_fold.min() for own in all_events),
-            *(_effective_number(own) / k for own in shares),
-        ]
-    )
+    per_fold = min(events.by_fold.min() for events in all_events)
+    for of_groups in shares:
+        per_fold = min(per_fold, _effective_number(of_groups) / k)
     is_large = per_fold >= _LARGE_FOLD
     if groups is None:
         error = _of_units(influences(is_large), scale)

@@ -1,0 +1,1 @@
+"""From the influences of rows to a confidence interval."""

@@ -1,0 +1,69 @@
+"""Scoring what a run's models gave."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._fold_column import FoldColumn
+from .._metrics.functions import one_number
+from .._metrics.metric import Metric
+from .._statistics.data import open_data
+from .._statistics.executor import execute
+from .._typing import Array
+from ..scoring._arguments import read_metrics
+from ..scoring._evaluate import Evaluation, evaluate
+from ._outputs import method_for
+from ._spec import FitSpec
+
+_MOST_CLASSES_REHEARSED = 100
+
+
+def _as_y_score(outputs: dict[str, Any], method: str) -> Any:
+    """A regressor's predictions are its scores. Several labels have a column each."""
+    scores = outputs.get(method, outputs["predict"])
+    if isinstance(scores, list):
+        return np.column_stack([of_label[:, -1] for of_label in scores])
+    return scores
+
+
+def score_outputs(
+    spec: FitSpec, folds: FoldColumn | None, y: Any, outputs: dict[str, Any], weights: Any
+) -> Evaluation:
+    """Give each metric the output that it needs. Without `folds`, all rows are scored together."""
+    result = Evaluation(np.zeros(1, np.int64) if folds is None else folds.names)
+    by_method: dict[str, dict[str, Metric]] = {}
+    for name, metric in read_metrics(spec.metrics).items() if spec.metrics else ():
+        by_method.setdefault(method_for(metric, outputs), {})[name] = metric
+    for method, metrics in by_method.items():
+        columns = {"y_true": y, "sample_weight": weights}
+        if method == "predict":
+            columns["y_pred"] = outputs[method]
+        else:
+            columns["y_score"] = _as_y_score(outputs, method)
+        result.add(evaluate(metrics, folds, columns, spec.options))
+    return result
+
+
+def call_scorers(spec: FitSpec, model: Any, X: Any, y: Any, weights: Any) -> dict[str, Array]:
+    keywords = {} if weights is None else {"sample_weight": weights}
+    return {
+        name: np.array([one_number(scorer(model, X, y, **keywords), scorer)])
+        for name, scorer in spec.scorers.items()
+    }
+
+
+def rehearse_scoring(spec: FitSpec, weights: Any) -> None:
+    """Raise now what scoring would otherwise raise after all the fitting."""
+    if weights is not None:
+        # An executor checks the weights, whatever it is asked for.
+        data = open_data(None, {"sample_weight": weights}, [], spec.options)
+        execute(data, lambda executor: executor.compute([]))
+    named = {name: metric for name, metric in spec.metrics.items() if isinstance(metric, str)}
+    if named and len(spec.classes) == 1 and len(spec.classes[0]) <= _MOST_CLASSES_REHEARSED:
+        # A perfect model, on one row of each class.
+        (classes,) = spec.classes
+        outputs = dict.fromkeys(spec.methods, np.eye(len(classes))) | {"predict": classes}
+        with warnings.catch_warnings(action="ignore"):
+            score_outputs(replace(spec, metrics=named), None, classes, outputs, None)
