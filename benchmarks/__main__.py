@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import coverage, large, report
+from . import coverage, evenness, large, report
 from .first_call import first_call
 
 
@@ -24,6 +24,7 @@ SECTIONS = {
     "peers": lambda: report.tracked(timings("test_tracked"), first_call()),
     "sweep": lambda: report.sweep(timings("test_sweep")),
     "large": large.report,
+    "evenness": evenness.report,
     "coverage": coverage.report,
 }
 

@@ -14,8 +14,9 @@ import numpy as np
 
 import foldwise as fw
 
-from .report import duration, table, verdict
-from .workloads.base import SCALE, peak_bytes
+from .memory import peak_bytes
+from .report import duration, figure, table, verdict
+from .workloads.base import SCALE
 
 PARALLEL = {"shuffle": "parallel", "random_state": 0}
 
@@ -72,14 +73,14 @@ def _stored(folder, which, n):
     return lazy, np.concatenate(list(map(np.load, paths)))
 
 
-def cluster(metric, which, n, gigabytes):
+def cluster(metric, which, n, most_slower=None):
     from distributed import Client, LocalCluster
 
     def job(y, output):
         folds = fw.StratifiedKFold(10, **PARALLEL).assign(y=y)
         return fw.fold_scores(folds, y, output, y_score=output, metrics=metric)[metric]
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": f"{gigabytes}GB"}
+    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "1GB"}
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 
     def timed(columns):
@@ -100,8 +101,11 @@ def cluster(metric, which, n, gigabytes):
             ours, seconds = timed(lazy)
             assert client.nthreads().keys() == workers, "a worker ran out of memory"
     np.testing.assert_allclose(ours, expected, rtol=1e-9)
-    title = f"assign and {metric} on two workers of {gigabytes} GB"
-    return [title, f"{n:,}", duration(seconds), f"in memory {duration(in_memory)}"]
+    ratio = seconds / in_memory
+    also = f"{figure(ratio)}x the {duration(in_memory)} in memory"
+    if most_slower:
+        also += f" ({verdict(f'target {most_slower}x', ratio <= most_slower)})"
+    return [f"assign and {metric} on two workers of 1 GB", f"{n:,}", duration(seconds), also]
 
 
 def _delay(call, after):
@@ -148,7 +152,7 @@ def interrupts():
 
 def report():
     on_workers = [
-        cluster("f1", "predictions", _rows(1e9), 1),
-        cluster("roc_auc", "scores", _rows(1e8), 2),
+        cluster("f1", "predictions", _rows(1e9)),
+        cluster("roc_auc", "scores", _rows(1e8), most_slower=8),
     ]
     return table(["Job", "Rows", "Time", "Also"], [*memory_maps(), *on_workers, *interrupts()])

@@ -6,8 +6,9 @@ import timeit
 
 import pytest
 
+from .memory import peak_bytes
 from .workloads import SWEEP, TRACKED
-from .workloads.base import SCALE, peak_bytes
+from .workloads.base import SCALE
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -1,8 +1,8 @@
 """The asv suite: the time and memory of every workload, and the cost of a first call."""
 
 from .first_call import first_call
+from .memory import peak_bytes
 from .workloads import TRACKED
-from .workloads.base import peak_bytes
 
 
 class Workloads:

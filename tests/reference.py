@@ -4,56 +4,15 @@ import warnings
 from functools import partial
 
 import numpy as np
-from sklearn import metrics as sk
 
+from benchmarks import sklearn_metrics
+from benchmarks.sklearn_metrics import OF_CLASSES, OF_SCORES, OF_VALUES, RATIOS
 from foldwise._metrics.table import METRICS
 
 NAMES = [name for name in METRICS if not name.startswith("neg_")]
-RATIOS = {
-    "precision": sk.precision_score,
-    "recall": sk.recall_score,
-    "f1": sk.f1_score,
-    "jaccard": sk.jaccard_score,
+FUNCTIONS = sklearn_metrics.FUNCTIONS | {
+    "top_k_accuracy": partial(OF_SCORES["top_k_accuracy"], k=1)
 }
-AVERAGED = {
-    f"{name}_{average}": partial(function, average=average)
-    for name, function in RATIOS.items()
-    for average in ("macro", "micro", "weighted")
-}
-OF_CLASSES = {
-    "accuracy": sk.accuracy_score,
-    "balanced_accuracy": sk.balanced_accuracy_score,
-    "matthews_corrcoef": sk.matthews_corrcoef,
-    "cohen_kappa": sk.cohen_kappa_score,
-    "confusion_matrix": sk.confusion_matrix,
-    **RATIOS,
-    **AVERAGED,
-}
-OF_SCORES = {
-    "log_loss": sk.log_loss,
-    "brier_score": sk.brier_score_loss,
-    "top_k_accuracy": partial(sk.top_k_accuracy_score, k=1),
-    "roc_auc": sk.roc_auc_score,
-    "roc_auc_ovr": partial(sk.roc_auc_score, multi_class="ovr"),
-    "roc_auc_ovr_weighted": partial(sk.roc_auc_score, multi_class="ovr", average="weighted"),
-    "average_precision": sk.average_precision_score,
-}
-
-
-def _max_error(y, p, sample_weight=None):
-    kept = slice(None) if sample_weight is None else sample_weight > 0
-    return sk.max_error(y[kept].ravel(), p[kept].ravel())
-
-
-OF_VALUES = {
-    "max_error": _max_error,
-    "r2": sk.r2_score,
-    "explained_variance": sk.explained_variance_score,
-    **{
-        name: getattr(sk, name) for name in NAMES if name.endswith("_error") and name != "max_error"
-    },
-}
-FUNCTIONS = OF_CLASSES | OF_SCORES | OF_VALUES
 BINARY_ONLY = {*RATIOS, "roc_auc"}
 
 

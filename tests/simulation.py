@@ -18,9 +18,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import foldwise as fw
+from benchmarks.sklearn_metrics import AVERAGED, OF_SCORES, OF_VALUES
 from foldwise._metrics.table import METRICS
 
-from .reference import AVERAGED, BINARY_ONLY, NAMES, OF_SCORES, OF_VALUES
+from .reference import BINARY_ONLY, NAMES
 
 WITH_INTERVALS = [name for name in NAMES if METRICS[name].influence]
 # The share of every random quantity's variance that the rows of a group have in common.

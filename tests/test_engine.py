@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import foldwise as fw
+from benchmarks.sklearn_metrics import OF_CLASSES, OF_SCORES, OF_VALUES
 from foldwise._blocks import exchange
 from foldwise._fold_column import FoldColumn
 from foldwise._metrics.table import METRICS
@@ -17,7 +18,7 @@ from foldwise._statistics import executor
 from foldwise._statistics.options import Options
 from foldwise.scoring._evaluate import evaluate
 
-from .reference import NAMES, OF_CLASSES, OF_SCORES, OF_VALUES, assert_close, draw, keywords, loop
+from .reference import NAMES, assert_close, draw, keywords, loop
 
 N, PIECES = 600, 6
 IDS = np.arange(N) % 3

@@ -1,25 +1,15 @@
 """Memory maps, and the memory that calls take."""
 
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
 
 import foldwise as fw
+from benchmarks.memory import peak_bytes
 
 from .helpers import assert_same_splits
 from .reference import assert_close
-
-
-def peak(call):
-    call()
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def mapped(path, values):
@@ -34,7 +24,7 @@ def mapped(path, values):
 def test_bytes_a_row(options, most, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     y = (np.arange(10**8, dtype=np.int32) < 10).view(np.int8)
-    assert peak(lambda: fw.StratifiedKFold(10, **options).assign(y=y)) < most * len(y)
+    assert peak_bytes(lambda: fw.StratifiedKFold(10, **options).assign(y=y)) < most * len(y)
 
 
 @pytest.mark.parametrize("dtype", [">i4", "f4", "S2"])
@@ -47,10 +37,10 @@ def test_labels_are_read_in_blocks(dtype, tmp_path, monkeypatch):
     # The scratch for one block of strings is about 40 bytes a row, and a block is 1/16 here.
     most = n * (3 if dtype == "S2" else 1.5)
     cv = fw.StratifiedKFold(shuffle="parallel", random_state=0)
-    assert peak(lambda: cv.assign(y=y, out=out)) < most
+    assert peak_bytes(lambda: cv.assign(y=y, out=out)) < most
     assert np.array_equal(out, cv.assign(y=codes).ids)
-    assert peak(lambda: fw.Folds(out).balance(y)) < most
-    assert peak(lambda: fw.fold_scores(out, y, y, metrics="f1_macro")) < most
+    assert peak_bytes(lambda: fw.Folds(out).balance(y)) < most
+    assert peak_bytes(lambda: fw.fold_scores(out, y, y, metrics="f1_macro")) < most
 
 
 @pytest.mark.parametrize("name", ["log_loss", "r2", "mean_absolute_error", "median_absolute_error"])
@@ -67,7 +57,7 @@ def test_scores_are_read_in_blocks(name, tmp_path, monkeypatch):
         return fw.fold_scores(ids, y, output, y_score=output, metrics=name)[name]
 
     maps = [mapped(tmp_path / f"{i}.npy", column) for i, column in enumerate(columns)]
-    assert peak(lambda: score(*maps)) < 2.5 * n
+    assert peak_bytes(lambda: score(*maps)) < 2.5 * n
     assert_close(score(*maps), score(*columns))
 
 

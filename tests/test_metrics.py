@@ -7,23 +7,13 @@ import pyarrow as pa
 import pytest
 
 import foldwise as fw
+from benchmarks.sklearn_metrics import AVERAGED, OF_CLASSES, OF_SCORES, OF_VALUES
 from foldwise._algorithms import quantiles
 from foldwise._metrics.table import METRICS
 from foldwise._statistics import ranks
 
 from .helpers import MANY
-from .reference import (
-    AVERAGED,
-    FUNCTIONS,
-    NAMES,
-    OF_CLASSES,
-    OF_SCORES,
-    OF_VALUES,
-    assert_close,
-    draw,
-    keywords,
-    loop,
-)
+from .reference import FUNCTIONS, NAMES, assert_close, draw, keywords, loop
 
 every_metric = pytest.mark.parametrize("name", NAMES)
 

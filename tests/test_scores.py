@@ -2,7 +2,6 @@
 
 import functools
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,8 +9,10 @@ from sklearn import metrics as sk
 from sklearn.exceptions import UndefinedMetricWarning
 
 import foldwise as fw
+from benchmarks.memory import peak_bytes
+from benchmarks.sklearn_metrics import OF_SCORES, OF_VALUES
 
-from .reference import NAMES, OF_SCORES, OF_VALUES, assert_close, draw, keywords, loop
+from .reference import NAMES, assert_close, draw, keywords, loop
 
 
 def whole(name, y, output, **options):
@@ -176,11 +177,7 @@ def test_a_fold_with_nothing_in_it_is_nan(name, weighted):
 
 def test_memory_is_linear_in_the_classes():
     y = np.arange(12_000) % 4000
-    whole("matthews_corrcoef", y, y)
-    tracemalloc.start()
-    assert_close(whole("matthews_corrcoef", y, y), 1)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak = peak_bytes(lambda: assert_close(whole("matthews_corrcoef", y, y), 1))
     assert peak < 3e6
     with pytest.raises(ValueError, match="1,000,000 classes would take 8,000 GB"):
         whole("confusion_matrix", np.arange(10**6), np.arange(10**6))

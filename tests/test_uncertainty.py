@@ -9,9 +9,10 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.linear_model import LogisticRegression
 
 import foldwise as fw
+from benchmarks.sklearn_metrics import OF_CLASSES, OF_SCORES
 
 from . import simulation
-from .reference import OF_CLASSES, OF_SCORES, assert_close, draw, keywords
+from .reference import assert_close, draw, keywords
 
 WITH_INTERVALS = [name for name in simulation.WITH_INTERVALS if name != "top_k_accuracy"]
 

@@ -1,7 +1,6 @@
 """What a workload is, and the inputs that many of them share."""
 
 import os
-import tracemalloc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -10,16 +9,6 @@ import numpy as np
 SKLEARN = "scikit-learn"
 # Multiplies every number of rows, so that CI can run each workload at a tiny size.
 SCALE = float(os.environ.get("FOLDWISE_BENCH_SCALE", 1))
-
-
-def peak_bytes(call):
-    """The most that `call` allocates. Unlike the process's peak, this leaves out its inputs."""
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def equal(ours, theirs):

@@ -7,42 +7,25 @@ import polars as pl
 from sklearn import metrics as sk
 from sklearn import model_selection
 from sklearn.dummy import DummyRegressor
+from sklearn.naive_bayes import GaussianNB
 
 import foldwise as fw
 
+from ..sklearn_metrics import FUNCTIONS, OF_CLASSES, OF_SCORES, OF_VALUES
 from .base import SKLEARN, Case, Workload, close, rng
 
-OF_CLASSES = {
-    "accuracy": sk.accuracy_score,
-    "balanced_accuracy": sk.balanced_accuracy_score,
-    "precision": sk.precision_score,
-    "recall": sk.recall_score,
-    "f1": sk.f1_score,
-    "f1_macro": partial(sk.f1_score, average="macro"),
-    "jaccard": sk.jaccard_score,
-    "matthews_corrcoef": sk.matthews_corrcoef,
-    "cohen_kappa": sk.cohen_kappa_score,
-    "confusion_matrix": sk.confusion_matrix,
-}
-OF_SCORES = {
-    "log_loss": sk.log_loss,
-    "brier_score": sk.brier_score_loss,
-    "top_k_accuracy": sk.top_k_accuracy_score,
-    "roc_auc": sk.roc_auc_score,
-    "roc_auc_ovr": partial(sk.roc_auc_score, multi_class="ovr"),
-    "average_precision": sk.average_precision_score,
-}
-OF_VALUES = {
-    "mean_squared_error": sk.mean_squared_error,
-    "mean_absolute_error": sk.mean_absolute_error,
-    "mean_absolute_percentage_error": sk.mean_absolute_percentage_error,
-    "mean_squared_log_error": sk.mean_squared_log_error,
-    "median_absolute_error": sk.median_absolute_error,
-    "max_error": sk.max_error,
-    "r2": sk.r2_score,
-    "explained_variance": sk.explained_variance_score,
-}
-FUNCTIONS = OF_CLASSES | OF_SCORES | OF_VALUES
+_TEN_OF_CLASSES = [
+    "accuracy",
+    "balanced_accuracy",
+    "precision",
+    "recall",
+    "f1",
+    "f1_macro",
+    "jaccard",
+    "matthews_corrcoef",
+    "cohen_kappa",
+    "confusion_matrix",
+]
 
 
 def inputs(name, n, n_classes=2, k=10):
@@ -148,7 +131,7 @@ def _ten_metrics(n):
     folds, y, predicted = inputs("f1", n)
     call = partial(fw.fold_scores, folds, y, predicted)
     return Case(
-        lambda: call(metrics=list(OF_CLASSES))["f1"],
+        lambda: call(metrics=_TEN_OF_CLASSES)["f1"],
         {"one metric": lambda: call(metrics="f1")["f1"]},
     )
 
@@ -156,6 +139,33 @@ def _ten_metrics(n):
 def _auc_memory(n):
     folds, y, scores = inputs("roc_auc", n)
     return Case(lambda: fw.fold_scores(folds, y, y_score=scores, metrics="roc_auc"))
+
+
+def _auc_on_dask(n):
+    import dask.array as da
+
+    folds, y, scores = inputs("roc_auc", n)
+    y, scores = y.astype(np.int8), scores.astype(np.float32)
+    lazy = [da.from_array(column, n // 100, name=False) for column in (folds.ids, y, scores)]
+
+    def score(folds, y, scores):
+        return fw.fold_scores(folds, y, y_score=scores, metrics="roc_auc")["roc_auc"]
+
+    return Case(
+        partial(score, *lazy), {"foldwise in memory": partial(score, folds, y, scores)}, close
+    )
+
+
+def _small(name, n):
+    return against_loop(name, *inputs(name, n, 2 if name == "roc_auc" else 3, k=5))[0]
+
+
+def _small_out_of_fold(n):
+    X, y = rng().random((n, 4)), np.arange(n) % 3
+    return Case(
+        lambda: fw.out_of_fold(GaussianNB(), X, y).predictions,
+        {"cross_val_predict": lambda: model_selection.cross_val_predict(GaussianNB(), X, y)},
+    )
 
 
 def _interval(paired, n):
@@ -215,7 +225,7 @@ _MULTICLASS = [
 _OTHERS = [
     (name, 2)
     for name in ["balanced_accuracy", "cohen_kappa", "brier_score", *OF_VALUES]
-    if name not in _HEADLINE
+    if name not in _HEADLINE and not name.startswith("root_")
 ]
 _OTHERS += [(name, 5) for name in _MULTICLASS]
 _WEIGHTED = [
@@ -242,7 +252,20 @@ WORKLOADS = [
     ),
     row("ten metrics of class counts", 10**7, _ten_metrics, 1 / 1.2),
     row("roc_auc, for its memory", 10**8, _auc_memory, most_bytes=10),
+    row("roc_auc on Dask's threads, float32, 100 chunks", 10**8, _auc_on_dask, 1 / 3),
     row("interval of roc_auc", 10**7, partial(_interval, False), 3),
     row("compare by roc_auc, with groups", 10**7, partial(_interval, True)),
     row("out_of_fold, DummyRegressor", 10**7, _out_of_fold, 4, compares_memory=True),
+    *(
+        row(f"{name}, few rows", 150, partial(_small, name))
+        for name in [
+            "accuracy",
+            "matthews_corrcoef",
+            "log_loss",
+            "roc_auc",
+            "mean_squared_error",
+            "r2",
+        ]
+    ),
+    row("out_of_fold, GaussianNB, few rows", 150, _small_out_of_fold),
 ]

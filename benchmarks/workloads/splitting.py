@@ -176,6 +176,7 @@ WORKLOADS = [
         4,
     ),
     row("train_test_split(y, stratify=y)", 10**7, _stratified_hold_out, 12),
+    row("train_test_split(y, stratify=y), few rows", 150, _stratified_hold_out),
     row("train_test_split(y)", 10**7, lambda n: hold_out(classes(n, 2)), 4),
     row("train_test_split(X), 10 columns", 10**7, lambda n: hold_out(rng().random((n, 10)))),
     row(
