@@ -1,40 +1,36 @@
 """Instructions that Numba has no spelling for, as portable LLVM IR.
 
-Those that touch memory honour ``NUMBA_BOUNDSCHECK`` as ordinary indexing does.
+Those that touch memory honour ``NUMBA_BOUNDSCHECK`` as ordinary indexing does. Each takes
+Numba's types, and returns its signature and a function that generates its code.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils
+from numba import types
 from numba.extending import intrinsic as _numba_intrinsic
+
+from .._compat.numba_arrays import item_address
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _numba_intrinsic
 
 _I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, items: int) -> Any:
-    """Point at ``array[index]``, from where `items` items are about to be used."""
-    struct = context.make_array(kind)(context, builder, array)
-    if config.BOUNDSCHECK and items:
-        for position in (index, builder.add(index, _I64(items - 1))):
-            cgutils.do_boundscheck(context, builder, position, struct.nitems)
-    return builder.gep(struct.data, [index])
-
-
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
+def _repeated(builder: Any, value: Any, lanes: int) -> Any:
+    """A vector of `lanes` copies of `value`."""
     vector = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _I32(0))
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))
 
 
 def _matcher(lanes: int) -> Callable[..., Any]:
+    """Make the intrinsic that compares `lanes` items with one value."""
+
     def match(typing: Any, array: Any, index: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            wanted = _splat(builder, args[2], lanes)
-            address = _address(context, builder, array, args[0], args[1], lanes)
+            wanted = _repeated(builder, args[2], lanes)
+            address = item_address(context, builder, array, args[0], args[1], lanes)
             items = builder.load(builder.bitcast(address, wanted.type.as_pointer()), align=1)
             bits = builder.bitcast(builder.icmp_unsigned("==", items, wanted), ir.IntType(lanes))
             return builder.zext(bits, _I64)
@@ -45,9 +41,11 @@ def _matcher(lanes: int) -> Callable[..., Any]:
 
 
 def _loader(size: int) -> Callable[..., Any]:
+    """Make the intrinsic that reads `size` bytes as one unsigned integer."""
+
     def load(typing: Any, data: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            address = _address(context, builder, data, args[0], args[1], size)
+            address = item_address(context, builder, data, args[0], args[1], size)
             word = builder.bitcast(address, ir.IntType(8 * size).as_pointer())
             return builder.zext(builder.load(word, align=1), _I64)
 
@@ -67,9 +65,9 @@ def store_8(typing: Any, out: Any, index: Any, base: Any, offsets: Any) -> Any:
     """Write `base` plus each of the eight bytes of `offsets` to ``out[index : index + 8]``."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        bases = _splat(builder, args[2], 8)
+        bases = _repeated(builder, args[2], 8)
         steps = builder.zext(builder.bitcast(args[3], ir.VectorType(_I8, 8)), bases.type)
-        address = _address(context, builder, out, args[0], args[1], 8)
+        address = item_address(context, builder, out, args[0], args[1], 8)
         target = builder.bitcast(address, bases.type.as_pointer())
         builder.store(builder.add(bases, steps), target, align=1)
 
@@ -81,16 +79,20 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start loading item `index` of the flattened array. Any index is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, array, args[0], args[1], 0)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [builder.bitcast(address, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)])
+        address = item_address(context, builder, array, args[0], args[1], 0)
+        pointer = builder.bitcast(address, _I8.as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        hint = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        for_reading, into_every_cache, as_data = _I32(0), _I32(3), _I32(1)
+        builder.call(hint, [pointer, for_reading, into_every_cache, as_data])
 
     return types.void(array, types.int64), generate
 
 
 @intrinsic
 def count_bits(typing: Any, word: Any) -> Any:
+    """How many bits of `word` are set."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])
 
@@ -110,6 +112,8 @@ def multiply_high(typing: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def float_bits(typing: Any, value: Any) -> Any:
+    """The bits of a float64, as an int64."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.bitcast(args[0], _I64)
 
@@ -118,6 +122,8 @@ def float_bits(typing: Any, value: Any) -> Any:
 
 @intrinsic
 def bits_float(typing: Any, bits: Any) -> Any:
+    """The float64 that has these bits."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.bitcast(args[0], ir.DoubleType())
 
@@ -129,8 +135,8 @@ def slot_among_4(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """How many of ``array[index : index + 4]`` are below `value`, plus how many are not above."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        wanted = _splat(builder, args[2], 4)
-        address = _address(context, builder, array, args[0], args[1], 4)
+        wanted = _repeated(builder, args[2], 4)
+        address = item_address(context, builder, array, args[0], args[1], 4)
         items = builder.load(builder.bitcast(address, wanted.type.as_pointer()), align=8)
         masks = (builder.fcmp_ordered(test, items, wanted) for test in ("<", "<="))
         words = (builder.zext(builder.bitcast(mask, ir.IntType(4)), _I64) for mask in masks)
@@ -147,7 +153,7 @@ def add_4(typing: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any) -
         amounts = ir.VectorType(ir.DoubleType(), 4)(None)
         for position, amount in enumerate(args[2:]):
             amounts = builder.insert_element(amounts, amount, _I32(position))
-        address = _address(context, builder, array, args[0], args[1], 4)
+        address = item_address(context, builder, array, args[0], args[1], 4)
         target = builder.bitcast(address, amounts.type.as_pointer())
         builder.store(builder.fadd(builder.load(target, align=8), amounts), target, align=8)
 
