@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import foldwise as fw
 from foldwise._blocks import run, threads
@@ -84,6 +86,23 @@ def test_openmp_limits_in_any_form(name, limit, monkeypatch):
     assert threads.n_threads() == 1
 
 
+@pytest.mark.skipif(threads._OPENMP_DEFAULT == 1, reason="no limit is lower than OpenMP's own")
+@pytest.mark.parametrize("user_api", [None, "openmp"])
+def test_threadpoolctl_limits_our_threads(user_api, monkeypatch):
+    def thread_of(_):
+        time.sleep(0.01)
+        return threading.get_ident()
+
+    monkeypatch.setattr(threads, "_CORES", 8)
+    for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OMP_THREAD_LIMIT"):
+        monkeypatch.delenv(name, raising=False)
+    with threadpool_limits(1, user_api):
+        assert set(run(thread_of, range(8))) == {threading.get_ident()}
+    assert threads.n_threads() == 8
+    with threadpool_limits(1, "blas"):
+        assert threads.n_threads() == 8
+
+
 def test_the_earliest_failure_is_raised():
     def fail(task):
         time.sleep(0.05 * (task == 0))
@@ -95,6 +114,21 @@ def test_the_earliest_failure_is_raised():
 
 @pytest.mark.processes
 class TestInOtherProcesses:
+    def test_an_import_under_a_threadpoolctl_limit(self):
+        program = """
+import os, sklearn, threadpoolctl
+with threadpoolctl.threadpool_limits(2):
+    from foldwise._blocks import threads
+    threads._CORES = 8
+    del os.environ["OMP_NUM_THREADS"]
+    print(threads.n_threads())
+print(threads.n_threads())
+"""
+        limits = {"OMP_NUM_THREADS": "4", "OMP_THREAD_LIMIT": "8", "NUMBA_NUM_THREADS": "8"}
+        command = [sys.executable, "-c", program]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | limits)
+        assert done.stdout == "2\n8\n", done.stderr
+
     def test_joblib(self):
         np.testing.assert_equal(
             joblib.Parallel(2)(map(joblib.delayed(job), range(2))), [job(0), job(1)]
