@@ -9,9 +9,11 @@ from typing import Any
 def index_of(data: Any) -> Any:
     """The pandas index that labels the rows of `data`, or None."""
     is_xarray = hasattr(type(data), "indexes") and hasattr(type(data), "dims")
-    index = (
-        data.indexes.get(next(iter(data.dims), None)) if is_xarray else getattr(data, "index", None)
-    )
+    if is_xarray:
+        row_dimension = next(iter(data.dims), None)
+        index = data.indexes.get(row_dimension)
+    else:
+        index = getattr(data, "index", None)
     return index if isinstance(index, getattr(sys.modules.get("pandas"), "Index", ())) else None
 
 
@@ -27,6 +29,7 @@ def label_digest(index: Any) -> int:
 
 
 def _is_reordering(first: Any, second: Any) -> bool:
+    """Whether two indexes have the same labels in different orders."""
     if first.nlevels != second.nlevels or len(first) != len(second) or first.equals(second):
         return False
     # Predictions with a new index, beside a subset of some frame, are told apart at once.
@@ -36,6 +39,7 @@ def _is_reordering(first: Any, second: Any) -> bool:
 
 
 def reordered_error(first: str, second: str) -> ValueError:
+    """The error for two inputs, given by name, whose labels are in different orders."""
     return ValueError(
         f"{first} and {second} have the same index labels in another order, so it is ambiguous "
         "which rows belong together. To match them by label, reorder one with .loc[other.index] or "
@@ -45,7 +49,7 @@ def reordered_error(first: str, second: str) -> ValueError:
 
 def require_one_order(indexes: Mapping[str, Any]) -> None:
     """Refuse two indexes, of those that are not None, that order the same labels differently."""
-    present = [(name, index) for name, index in indexes.items() if index is not None]
-    for (first, one), (second, other) in itertools.combinations(present, 2):
-        if _is_reordering(one, other):
+    labelled = [name for name, index in indexes.items() if index is not None]
+    for first, second in itertools.combinations(labelled, 2):
+        if _is_reordering(indexes[first], indexes[second]):
             raise reordered_error(first, second)
