@@ -1,171 +1,230 @@
-"""Placing units into parts so that every column is shared out as asked.
+"""The loops of `_algorithms.solver`: place, move and swap units to even out the parts.
 
-`units` is ``(starts, columns, amounts, norms)``: sparse rows that give each unit's share of each
-column, and their squared lengths. `parts` is ``(shares, excess, members, part_of)``, where
-``excess[column, part]`` is what the part holds over its target share, relative to that share. The
-cost is the sum of ``share * excess**2``.
+The cost is the sum, over columns and parts, of ``share * excess**2``. Adding a unit to a part
+raises it by ``slope + norm / share``, where the slope is twice the dot product of the unit's
+amounts with the part's excess. Taking the unit out raises it by ``-slope + norm / share``.
 """
 
-from typing import TypeAlias
+from typing import NamedTuple
 
 from .._typing import Array
 from .hashing import mix
 from .intrinsics import multiply_high
 from .jit import f64, i64, inline, kernel, u64
 
-Arrays: TypeAlias = tuple[Array, ...]
-
 # Chance fills a part this far at most, which leaves small units room to even things out.
-_BY_CHANCE = 0.7
+_MOST_FILLED_BY_CHANCE = 0.7
+# A smaller gain than this, relative to the unit's norm, may be only rounding.
+_LEAST_GAIN = 1e-9
+_ABOVE_ANY_COST = 1e300
+
+
+class UnitCounts(NamedTuple):
+    """The solver's input: a CSR matrix of units by columns, and each unit's number of rows."""
+
+    starts: Array
+    columns: Array
+    counts: Array
+    sizes: Array
+
+
+class Units(NamedTuple):
+    """A CSR matrix of each unit's fraction of each column. The last column is for its rows."""
+
+    starts: Array
+    columns: Array
+    amounts: Array
+    norms: Array  # The sum of each unit's squared amounts.
+
+
+class Parts(NamedTuple):
+    """Where the units are, and how far that leaves each part from its target."""
+
+    shares: Array  # The fraction of every column that each part should get.
+    excess: Array  # By column and part: the fraction held, over the share, less one.
+    n_members: Array  # The number of units in each part.
+    part_of: Array  # The part of each unit.
 
 
 @kernel
-def reorder(matrix: Arrays, scales: Array, order: Array, units: Arrays) -> None:
-    """Copy scaled rows of counts in the given order. Each gains a last column for its rows."""
-    old_starts, old_columns, counts, sizes = matrix
-    starts, columns, amounts, norms = units
-    last, filled = len(scales) - 1, 0
-    for u in range(len(order)):
+def scale_units(source: UnitCounts, scales: Array, order: Array, units: Units) -> None:
+    """Fill `units` with the rows of `source` in the given order, each column times its scale."""
+    size_column = len(scales) - 1
+    filled = 0
+    for unit in range(len(order)):
+        original = order[unit]
         norm = 0.0
-        for j in range(old_starts[order[u]], old_starts[order[u] + 1]):
-            amount = counts[u64(j)] * scales[u64(old_columns[u64(j)])]
-            columns[u64(filled)], amounts[u64(filled)] = old_columns[u64(j)], amount
-            norm, filled = norm + amount * amount, filled + 1
-        amount = sizes[order[u]] * scales[last]
-        columns[filled], amounts[filled] = last, amount
+        for j in range(source.starts[original], source.starts[original + 1]):
+            column = source.columns[u64(j)]
+            amount = source.counts[u64(j)] * scales[u64(column)]
+            units.columns[u64(filled)] = column
+            units.amounts[u64(filled)] = amount
+            norm += amount * amount
+            filled += 1
+        amount = source.sizes[original] * scales[size_column]
+        units.columns[filled] = size_column
+        units.amounts[filled] = amount
         filled += 1
-        starts[u + 1], norms[u] = filled, norm + amount * amount
+        units.starts[unit + 1] = filled
+        units.norms[unit] = norm + amount * amount
 
 
 @inline
-def _pull(units: Arrays, u: int, excess: Array, pulls: Array) -> None:
-    """Twice the product of unit `u` with each part's excess."""
-    starts, columns, amounts, _ = units
-    for part in range(len(pulls)):
+def _find_slopes(units: Units, unit: int, parts: Parts, slopes: Array) -> None:
+    """Write the unit's slope in each part."""
+    for part in range(len(slopes)):
         total = 0.0
-        for j in range(starts[u], starts[u + 1]):
-            total += amounts[u64(j)] * excess[columns[u64(j)], part]
-        pulls[part] = 2.0 * total
+        for j in range(units.starts[unit], units.starts[unit + 1]):
+            total += units.amounts[u64(j)] * parts.excess[units.columns[u64(j)], part]
+        slopes[part] = 2.0 * total
 
 
 @inline
-def _shift(units: Arrays, u: int, parts: Arrays, part: int, sign: int) -> None:
-    starts, columns, amounts, _ = units
-    shares, excess, members, part_of = parts
-    factor = sign / shares[part]
-    for j in range(starts[u], starts[u + 1]):
-        excess[columns[u64(j)], u64(part)] += factor * amounts[u64(j)]
-    members[part] += sign
-    part_of[u] = part
+def _account(units: Units, unit: int, parts: Parts, part: int, sign: int) -> None:
+    """Add the unit to a part, or with a `sign` of -1 take it out."""
+    factor = sign / parts.shares[part]
+    for j in range(units.starts[unit], units.starts[unit + 1]):
+        parts.excess[units.columns[u64(j)], u64(part)] += factor * units.amounts[u64(j)]
+    parts.n_members[part] += sign
+    parts.part_of[unit] = part
 
 
 @inline
-def _cheapest(pulls: Array, norm: float, shares: Array, barred: int) -> tuple[int, float]:
-    best, least = 0, 1e300
-    for part in range(len(pulls)):
-        cost = pulls[part] + norm / shares[part]
+def _move(units: Units, unit: int, parts: Parts, home: int, target: int) -> None:
+    _account(units, unit, parts, home, -1)
+    _account(units, unit, parts, target, 1)
+
+
+@inline
+def _cheapest_part(slopes: Array, norm: float, shares: Array, barred: int) -> tuple[int, float]:
+    """The part, other than `barred`, where adding a unit costs least, and that cost."""
+    best, least = 0, _ABOVE_ANY_COST
+    for part in range(len(slopes)):
+        cost = slopes[part] + norm / shares[part]
         if cost < least and part != barred:
             best, least = part, cost
     return best, least
 
 
-@kernel
-def place(units: Arrays, first: int, wishes: Array, parts: Arrays, pulls: Array) -> None:
-    """Place units from `first` on: where they wish if there is room, else where it costs least."""
-    starts, columns, amounts, norms = units
-    shares, excess, _, _ = parts
-    for u in range(first, first + len(wishes)):
-        part = i64(wishes[u - first])
-        fits = part >= 0
-        for j in range(starts[u], starts[u + 1] if fits else 0):
-            fits &= excess[columns[j], part] + amounts[j] / shares[part] <= _BY_CHANCE - 1.0
-        if not fits:
-            _pull(units, u, excess, pulls)
-            part = _cheapest(pulls, norms[u], shares, -1)[0]
-        _shift(units, u, parts, part, 1)
+@inline
+def _has_room(units: Units, unit: int, parts: Parts, part: int) -> bool:
+    """Whether chance may put the unit in this part."""
+    fits = True
+    for j in range(units.starts[unit], units.starts[unit + 1]):
+        excess = parts.excess[units.columns[j], part] + units.amounts[j] / parts.shares[part]
+        fits &= excess <= _MOST_FILLED_BY_CHANCE - 1.0
+    return fits
 
 
 @kernel
-def load(units: Arrays, parts: Arrays) -> None:
-    """Account for units that already have their parts."""
-    for u in range(len(units[3])):
-        _shift(units, u, parts, i64(parts[3][u]), 1)
+def place(units: Units, parts: Parts, first: int, drawn_parts: Array, slopes: Array) -> None:
+    """Place units from `first` on: in the part drawn if it has room, else where it costs least.
+
+    A unit whose drawn part is -1 always goes where it costs least.
+    """
+    for unit in range(first, first + len(drawn_parts)):
+        part = i64(drawn_parts[unit - first])
+        if part < 0 or not _has_room(units, unit, parts, part):
+            _find_slopes(units, unit, parts, slopes)
+            part, _ = _cheapest_part(slopes, units.norms[unit], parts.shares, -1)
+        _account(units, unit, parts, part, 1)
+
+
+@kernel
+def load(units: Units, parts: Parts) -> None:
+    """Account for units that already have their parts in `part_of`."""
+    for unit in range(len(units.norms)):
+        _account(units, unit, parts, i64(parts.part_of[unit]), 1)
 
 
 @inline
-def _swap_cost(units: Arrays, u: int, v: int, parts: Arrays, pulls: Array, dense: Array) -> float:
-    starts, columns, amounts, norms = units
-    shares, excess, _, part_of = parts
-    a, b = part_of[u], part_of[v]
-    back = overlap = 0.0
-    for j in range(starts[v], starts[v + 1]):
-        column, amount = columns[u64(j)], amounts[u64(j)]
-        back += amount * (excess[column, a] - excess[column, b])
-        overlap += amount * dense[column]
-    distance = norms[u] + norms[v] - 2.0 * overlap
-    return pulls[b] - pulls[a] + 2.0 * back + distance * (1.0 / shares[a] + 1.0 / shares[b])
+def _swap_cost(
+    units: Units, unit: int, partner: int, parts: Parts, slopes: Array, dense_amounts: Array
+) -> float:
+    """The rise in cost if two units trade parts. `slopes` and `dense_amounts` are of `unit`."""
+    home, away = parts.part_of[unit], parts.part_of[partner]
+    partner_change = 0.0
+    overlap = 0.0
+    for j in range(units.starts[partner], units.starts[partner + 1]):
+        column, amount = units.columns[u64(j)], units.amounts[u64(j)]
+        partner_change += amount * (parts.excess[column, home] - parts.excess[column, away])
+        overlap += amount * dense_amounts[column]
+    squared_distance = units.norms[unit] + units.norms[partner] - 2.0 * overlap
+    curvature = 1.0 / parts.shares[home] + 1.0 / parts.shares[away]
+    return slopes[away] - slopes[home] + 2.0 * partner_change + squared_distance * curvature
+
+
+@inline
+def _draw_neighbour(unit: int, n_units: int, key: int) -> int:
+    """A random unit within the next 1, 1/4, 1/16, ... or 1/4**7 of all, wrapping round.
+
+    Units are sorted by size, and those of like size make the finest swaps.
+    """
+    word = mix(u64(key) + u64(unit))
+    reach = u64(n_units >> (2 * i64(word & u64(7))))
+    return (unit + i64(multiply_high(word, reach))) % n_units
 
 
 @kernel
 def improve(
-    units: Arrays,
+    units: Units,
+    parts: Parts,
+    pinned: Array,
     first: int,
     stop: int,
     n_partners: int,
     key: int,
-    parts: Arrays,
-    work: Array,
-    pinned: Array,
+    slopes: Array,
+    dense_amounts: Array,
 ) -> float:
-    """Give each free unit its best move, or swap with some partners. Return the fall in cost."""
-    starts, columns, amounts, norms = units
-    shares, excess, members, part_of = parts
-    pulls, dense, n, fall = work[: len(shares)], work[len(shares) :], len(norms), 0.0
-    for u in range(first, stop):
-        if pinned[u]:
+    """Give each unit that is not pinned its best move or swap. Return the fall in cost.
+
+    `slopes` and `dense_amounts` are scratch. The latter must be zeros, and is left so.
+    """
+    n_units = len(units.norms)
+    fall = 0.0
+    for unit in range(first, stop):
+        if pinned[unit]:
             continue
-        home = i64(part_of[u])
-        _pull(units, u, excess, pulls)
-        target, change = _cheapest(pulls, norms[u], shares, home)
-        change = change - pulls[home] + norms[u] / shares[home] if members[home] > 1 else 0.0
-        for j in range(starts[u], starts[u + 1]):
-            dense[columns[u64(j)]] = amounts[u64(j)]
-        # Units of like size make the finest swaps, so partners are drawn from near and far alike.
-        draw = mix(u64(key) + u64(u))
-        reach = u64(n >> i64(draw & u64(7)) * 2)
-        partner, v = -1, (u + i64(multiply_high(draw, reach))) % n
+        home = i64(parts.part_of[unit])
+        norm = f64(units.norms[unit])
+        _find_slopes(units, unit, parts, slopes)
+        target, change = _cheapest_part(slopes, norm, parts.shares, home)
+        may_leave = parts.n_members[home] > 1
+        change = change - slopes[home] + norm / parts.shares[home] if may_leave else 0.0
+
+        for j in range(units.starts[unit], units.starts[unit + 1]):
+            dense_amounts[units.columns[u64(j)]] = units.amounts[u64(j)]
+        partner = -1
+        candidate = _draw_neighbour(unit, n_units, key)
         for _ in range(n_partners):
-            v = v + 1 if v + 1 < n else 0
-            if part_of[v] != home and not pinned[v]:
-                cost = _swap_cost(units, u, v, parts, pulls, dense)
+            candidate = candidate + 1 if candidate + 1 < n_units else 0
+            if parts.part_of[candidate] != home and not pinned[candidate]:
+                cost = _swap_cost(units, unit, candidate, parts, slopes, dense_amounts)
                 if cost < change:
-                    partner, change = v, cost
-        for j in range(starts[u], starts[u + 1]):
-            dense[columns[u64(j)]] = 0.0
-        if change < -1e-9 * f64(norms[u]):
+                    partner, change = candidate, cost
+        for j in range(units.starts[unit], units.starts[unit + 1]):
+            dense_amounts[units.columns[u64(j)]] = 0.0
+
+        if change < -_LEAST_GAIN * norm:
             if partner >= 0:
-                target = i64(part_of[partner])
-                _shift(units, partner, parts, target, -1)
-                _shift(units, partner, parts, home, 1)
-            _shift(units, u, parts, home, -1)
-            _shift(units, u, parts, target, 1)
+                target = i64(parts.part_of[partner])
+                _move(units, partner, parts, target, home)
+            _move(units, unit, parts, home, target)
             fall -= change
     return fall
 
 
 @kernel
-def fill(units: Arrays, empty: int, parts: Arrays, pulls: Array) -> None:
+def fill_empty(units: Units, parts: Parts, empty: int, slopes: Array) -> None:
     """Move to an empty part the unit that helps most, of those that their parts can spare."""
-    norms, (shares, excess, members, part_of) = units[3], parts
-    best, least = 0, 1e300
-    for u in range(len(norms)):
-        home = part_of[u]
-        if members[home] > 1:
-            _pull(units, u, excess, pulls)
-            cost = (
-                pulls[empty] - pulls[home] + norms[u] * (1.0 / shares[empty] + 1.0 / shares[home])
-            )
+    best, least = 0, _ABOVE_ANY_COST
+    for unit in range(len(units.norms)):
+        home = parts.part_of[unit]
+        if parts.n_members[home] > 1:
+            _find_slopes(units, unit, parts, slopes)
+            curvature = 1.0 / parts.shares[empty] + 1.0 / parts.shares[home]
+            cost = slopes[empty] - slopes[home] + units.norms[unit] * curvature
             if cost < least:
-                best, least = u, cost
-    _shift(units, best, parts, i64(part_of[best]), -1)
-    _shift(units, best, parts, empty, 1)
+                best, least = unit, cost
+    _move(units, best, parts, i64(parts.part_of[best]), empty)
