@@ -130,7 +130,7 @@ def _cover_within_sizes(
 def _rebalance(counts: sparse.csr_array, sizes: Array, shares: Array, covered: Cover) -> Array:
     """Even the parts out again, without moving the units that the cover depends on."""
     solver = Solver(counts, sizes, shares, None)
-    solver.load(covered.parts)
+    solver.load(covered.part_of)
     solver.pin(covered.pinned)
     solver.improve(key=0)
     return solver.result()

@@ -1,8 +1,16 @@
 """Giving every part a holder of each column that has enough holders to go round.
 
+A holder of a column is a unit with a count in it. A gap is a column and a part that needs a holder
+of it but has none. Here both holders of column 1 are in part 0, so the smaller one moves:
+
+>>> counts = sparse.csr_array([[5, 1], [0, 1], [6, 0]])
+>>> sizes, part_of, most_rows = np.array([6, 1, 6]), np.array([0, 0, 1]), np.array([8.0, 8.0])
+>>> cover(counts, sizes, part_of, most_rows, n_needy=2, variant=0).part_of.tolist()
+[0, 1, 1]
+
 With one column to a unit, a move fills each gap. With several, filling one gap may open another,
 and the problem is NP-hard. So gaps that stay open gain weight until they win, as in Morris's
-breakout method, for a fixed number of rounds, and the best round is kept.
+breakout method (1993), for a fixed number of rounds, and the best round is kept.
 """
 
 from typing import NamedTuple
@@ -10,40 +18,26 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._kernels import covering
+from .._kernels import covering as kernels
 from .._typing import Array
 
-_MOST_ROUNDS = 400
+# Changing these changes users' folds.
+_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 400
 _MOST_CELLS_SEARCHED = 1 << 22
 
 
 class Cover(NamedTuple):
     """Each unit's part, and the units that must stay there for no gap to open again."""
 
-    parts: Array
+    part_of: Array
     pinned: Array
     is_complete: bool
 
 
-def _cells(table: sparse.csr_array, parts: Array, k: int) -> Array:
-    """The (column, part) of each entry of the table, as one number."""
-    return table.indices.astype(np.int64) * k + np.repeat(parts, np.diff(table.indptr))
-
-
-def _pinned(table: sparse.csr_array, sizes: Array, parts: Array, needed: Array) -> Array:
-    """Mark the smallest holder of each needed cell."""
-    units = np.repeat(np.arange(len(parts)), np.diff(table.indptr))
-    order = np.argsort(sizes[units], kind="stable")
-    cells, firsts = np.unique(_cells(table, parts, needed.shape[1])[order], return_index=True)
-    pinned = np.zeros(len(parts), np.bool_)
-    pinned[units[order[firsts[needed.ravel()[cells]]]]] = True
-    return pinned
-
-
 def cover(
-    table: sparse.csr_array,
+    counts: sparse.csr_array,
     sizes: Array,
-    parts: Array,
+    part_of: Array,
     most_rows: Array,
     n_needy: int,
     variant: int,
@@ -54,35 +48,65 @@ def cover(
     searches in another order.
     """
     k = len(most_rows)
-    held = np.bincount(_cells(table, parts, k), minlength=table.shape[1] * k).reshape(-1, k)
-    needed = (held.sum(axis=1, keepdims=True) >= n_needy) & (np.arange(k) < n_needy)
-    gaps = np.argwhere(needed & (held == 0))
+    n_holders = np.bincount(_cells(counts, part_of, k), minlength=counts.shape[1] * k)
+    n_holders = n_holders.reshape(-1, k)
+    goes_round = n_holders.sum(axis=1, keepdims=True) >= n_needy
+    needed = goes_round & (np.arange(k) < n_needy)
+    gaps = np.argwhere(needed & (n_holders == 0))
     if not len(gaps):
         return None
-    sizes, part_of = sizes.astype(np.float64), parts.astype(np.int64)
-    by_size = np.argsort(sizes, kind="stable")
-    by_column = table[by_size].tocsc()
-    rows = (table.indptr.astype(np.int64), table.indices.astype(np.int64))
-    holders = (by_column.indptr.astype(np.int64), by_size[by_column.indices])
-    members, weights = np.bincount(part_of, minlength=k), needed.astype(np.int64)
-    fewest, best, kept = len(gaps), None, _pinned(table, sizes, parts, needed)
-    for attempt in range(
-        min(max(_MOST_CELLS_SEARCHED // (held.size + len(parts)), 4), _MOST_ROUNDS)
-    ):
-        room = most_rows - np.bincount(part_of, sizes * (kept | (part_of != parts)), k)
-        state = (part_of, members, held, room)
-        covering.fill_gaps(
-            np.ascontiguousarray(gaps),
-            rows,
-            holders,
-            sizes,
-            state,
-            weights,
-            attempt << 32 | variant << 48,
-        )
-        gaps = np.argwhere(needed & (held == 0))
-        if len(gaps) < fewest:
-            fewest, best = len(gaps), part_of.copy()
+
+    sizes = sizes.astype(np.float64)
+    holdings = tuple(_holdings(counts, sizes))
+    pinned_at_start = _pinned(counts, sizes, part_of, needed)
+    current = part_of.astype(np.int64)
+    n_members = np.bincount(current, minlength=k)
+    room = np.empty(k)
+    placement = tuple(kernels.Placement(current, n_members, n_holders, room))
+    weights = needed.astype(np.int64)
+
+    affordable_rounds = _MOST_CELLS_SEARCHED // (n_holders.size + len(part_of))
+    best, fewest_gaps = None, len(gaps)
+    for round_number in range(min(max(affordable_rounds, _FEWEST_ROUNDS), _MOST_ROUNDS)):
+        # Other units take up no room, since the solver is free to move them out afterwards.
+        must_stay = pinned_at_start | (current != part_of)
+        room[:] = most_rows - np.bincount(current, sizes * must_stay, k)
+        # The kernel adds each gap's number to the key, so these go in the bits above.
+        key = (variant << 48) | (round_number << 32)
+        kernels.fill_gaps(np.ascontiguousarray(gaps), holdings, placement, weights, key)
+        gaps = np.argwhere(needed & (n_holders == 0))
+        if len(gaps) < fewest_gaps:
+            best, fewest_gaps = current.copy(), len(gaps)
         if not len(gaps):
             break
-    return None if best is None else Cover(best, _pinned(table, sizes, best, needed), not fewest)
+    if best is None:
+        return None
+    return Cover(best, _pinned(counts, sizes, best, needed), is_complete=fewest_gaps == 0)
+
+
+def _holdings(counts: sparse.csr_array, sizes: Array) -> kernels.Holdings:
+    by_size = np.argsort(sizes, kind="stable")
+    by_column = counts[by_size].tocsc()
+    return kernels.Holdings(
+        unit_starts=counts.indptr.astype(np.int64),
+        columns=counts.indices.astype(np.int64),
+        column_starts=by_column.indptr.astype(np.int64),
+        holders=by_size[by_column.indices],
+        sizes=sizes,
+    )
+
+
+def _cells(counts: sparse.csr_array, part_of: Array, k: int) -> Array:
+    """The (column, part) of each entry of `counts`, as one number."""
+    return counts.indices.astype(np.int64) * k + np.repeat(part_of, np.diff(counts.indptr))
+
+
+def _pinned(counts: sparse.csr_array, sizes: Array, part_of: Array, needed: Array) -> Array:
+    """Mark the smallest holder of each needed (column, part)."""
+    unit_of_entry = np.repeat(np.arange(len(part_of)), np.diff(counts.indptr))
+    by_size = np.argsort(sizes[unit_of_entry], kind="stable")
+    cells, firsts = np.unique(_cells(counts, part_of, needed.shape[1])[by_size], return_index=True)
+    smallest_entries = by_size[firsts[needed.ravel()[cells]]]
+    pinned = np.zeros(len(part_of), np.bool_)
+    pinned[unit_of_entry[smallest_entries]] = True
+    return pinned
