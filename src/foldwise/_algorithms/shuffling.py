@@ -1,79 +1,104 @@
-"""``RandomState.shuffle``, several times faster, with the same result and the same final state."""
+"""``RandomState.shuffle``, several times faster, with the same result and the same final state.
 
-import ctypes
+It is the Fisher-Yates shuffle: from the last position down, swap each item with a random one at or
+before it. The swaps' targets are drawn a batch ahead, so that their memory can be prefetched, and
+so that one thread can draw while another swaps.
+
+>>> ours = permutation(100_000, np.random.RandomState(0))
+>>> np.array_equal(ours, np.random.RandomState(0).permutation(100_000))
+True
+"""
+
 import itertools
 import operator
+from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from .._blocks import ComputedRows, materialise, run
-from .._kernels import shuffling
+from .._compat.numpy_random import twister_of
+from .._kernels import shuffling as kernels
 from .._typing import Array, Seed
 
-_FEW_ITEMS = 12_000
+# Below this many items NumPy is quicker, if each call to it is counted as so many items more.
+_FEW_ITEMS, _ITEMS_PER_CALL = 12_000, 100
+_SMALLEST_BATCH, _LARGEST_BATCH = 1 << 17, 1 << 20
+# Up to this many swaps, a thread costs more than it saves.
+_FEW_SWAPS = 1 << 16
 
 
 def random_state(seed: Seed) -> np.random.RandomState:
+    """As `check_random_state`, but a `Generator` is wrapped, and shares its state."""
     if isinstance(seed, np.random.Generator):
         return np.random.RandomState(seed.bit_generator)
     return check_random_state(seed)
 
 
 def draw_key(rng: np.random.RandomState) -> int:
+    """A random 63-bit key, for kernels that make their random choices by hashing."""
     return int(rng.randint(1 << 63, dtype=np.int64))
 
 
-def _words(rng: np.random.RandomState, count: int) -> Array:
-    generator = rng._bit_generator
-    if type(generator) is not np.random.MT19937:
-        return rng.randint(1 << 32, size=count, dtype=np.uint32)
-    layout = ctypes.c_uint32 * (shuffling.MT_WORDS + 1)
-    state = np.ctypeslib.as_array(layout.from_address(generator.ctypes.state_address))
-    words = np.empty(count, np.uint32)
-    with generator.lock:
-        shuffling.mersenne_words(state, words)
-    return words
-
-
-def shuffle(items: Array, rng: np.random.RandomState, sizes: Array | None = None) -> None:
-    """Shuffle `items` in place, or each of its consecutive stretches of the given sizes in turn."""
-    bounds = np.array([0, len(items)]) if sizes is None else np.append(0, sizes.cumsum())
-    # NumPy is quicker to start, and past 32 bits it draws in another way.
-    if len(items) + 100 * len(bounds) < _FEW_ITEMS or np.diff(bounds).max() > 1 << 32:
-        for start, stop in itertools.pairwise(bounds.tolist()):
-            rng.shuffle(items[start:stop])
-        return
-    undrawn = int(bounds[-1]) - int(np.count_nonzero(np.diff(bounds)))
-    batch = min(max(undrawn // 16, 1 << 17), 1 << 20)
-    drawing, swapping = np.array([-1, 0]), np.array([-1, 0])
-
-    def draw() -> Array:
-        # Each swap takes a word at least, so the generator never runs ahead of NumPy's.
-        words = _words(rng, min(batch, undrawn))
-        return words[: shuffling.choose_targets(words, bounds, drawing)]
-
-    targets = np.empty(0, np.uint32)
-    while undrawn or len(targets):
-        stages: list[Any] = [partial(shuffling.swap, targets, bounds, swapping, items), draw]
-        targets = run(operator.call, stages, threaded=min(len(targets), undrawn) > 1 << 16)[1]
-        undrawn -= len(targets)
-
-
-def row_dtype(n: int) -> type[np.integer[Any]]:
+def row_dtype(n: int) -> type[np.uint32 | np.int64]:
     """Four-byte row numbers, where they suffice, halve the cache misses of a shuffle."""
     return np.uint32 if _FEW_ITEMS <= n <= 1 << 32 else np.int64
 
 
 def row_numbers(n: int) -> ComputedRows:
+    """``np.arange(n)``, made a block at a time."""
     return ComputedRows(n, lambda block: np.arange(block.start, block.stop, dtype=row_dtype(n)))
 
 
 def permutation(n: int, rng: np.random.RandomState) -> Array:
+    """``rng.permutation(n)``, as `row_dtype`."""
     if n < _FEW_ITEMS:
         return rng.permutation(n)
     rows = materialise(row_numbers(n), row_dtype(n))
     shuffle(rows, rng)
     return rows
+
+
+def shuffle(items: Array, rng: np.random.RandomState, sizes: Array | None = None) -> None:
+    """Shuffle `items` in place, or each of its consecutive segments of the given sizes in turn."""
+    bounds = np.array([0, len(items)]) if sizes is None else np.append(0, sizes.cumsum())
+    is_small = len(items) + _ITEMS_PER_CALL * len(bounds) < _FEW_ITEMS
+    # Past 32 bits, NumPy draws in another way.
+    if is_small or np.diff(bounds).max() > 1 << 32:
+        for start, stop in itertools.pairwise(bounds.tolist()):
+            rng.shuffle(items[start:stop])
+    else:
+        _shuffle_in_batches(items, rng, bounds)
+
+
+def _shuffle_in_batches(items: Array, rng: np.random.RandomState, bounds: Array) -> None:
+    # A segment takes one swap fewer than it has items.
+    n_undrawn = int(bounds[-1]) - int(np.count_nonzero(np.diff(bounds)))
+    batch_size = min(max(n_undrawn // 16, _SMALLEST_BATCH), _LARGEST_BATCH)
+    draw_cursor = np.array(kernels.CURSOR_AT_START)
+    swap_cursor = np.array(kernels.CURSOR_AT_START)
+
+    def draw_targets() -> Array:
+        # Each swap takes a word at least, so the generator never runs ahead of NumPy's.
+        words = _random_words(rng, min(batch_size, n_undrawn))
+        n_targets = kernels.choose_targets(words, bounds, draw_cursor)
+        return words[:n_targets]
+
+    targets = np.empty(0, np.uint32)
+    while n_undrawn or len(targets):
+        swap_drawn = partial(kernels.swap, targets, bounds, swap_cursor, items)
+        stages: list[Callable[[], Array]] = [swap_drawn, draw_targets]
+        _, targets = run(operator.call, stages, threaded=min(len(targets), n_undrawn) > _FEW_SWAPS)
+        n_undrawn -= len(targets)
+
+
+def _random_words(rng: np.random.RandomState, count: int) -> Array:
+    """The generator's next 32-bit words."""
+    twister = twister_of(rng)
+    if twister is None:
+        return rng.randint(1 << 32, size=count, dtype=np.uint32)
+    words = np.empty(count, np.uint32)
+    with twister.lock:
+        kernels.mersenne_words(twister.state, words)
+    return words
