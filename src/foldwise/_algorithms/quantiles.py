@@ -1,12 +1,19 @@
 """Exact order statistics by fold, without sorting the rows or holding them all.
 
-Count rows between sampled anchors, and keep only those of the slots where a wanted statistic lies.
-Every other slot shrinks to one weighted row.
+Sample some values as anchors, and count the rows at each anchor and in each gap between two: the
+slots of `search`. The counts tell in which slot each wanted statistic lies. Keep the rows of those
+gaps, and shrink every other slot to one weighted row. If that leaves too many rows, repeat with
+anchors drawn from them. Selecting by a sample is Floyd and Rivest's idea (1975).
+
+For the median of 1, 2, ..., 9 with anchors 3 and 7, the five slots hold 2, 1, 3, 1 and 2 rows. The
+fifth row is in the middle slot, so only 4, 5 and 6 are kept.
+
+A cell is a fold and a slot, numbered as ``fold * n_slots + slot``.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -24,8 +31,17 @@ Reader: TypeAlias = Callable[[Partition], tuple[Rows | None, Rows, Rows | None]]
 # passes it.
 Positions: TypeAlias = Callable[[float], Array]
 
-_MOST_KEPT = 1 << 19
+# The rows that a round may keep. Each piece adds a few, so that thinning comes to an end.
+_MOST_KEPT, _KEPT_PER_PIECE = 1 << 19, 64
 _MOST_CELLS = 1 << 17
+_FEWEST_ANCHORS, _MOST_ANCHORS = 1 << 10, 1 << 14
+# With so few rows, or more folds than this, a copy of the input is quicker than a histogram.
+_FEW_ROWS, _MANY_FOLDS = 1 << 15, 256
+# Up to these numbers of rows in a fold, a thread or a sample costs more than it saves.
+_FEW_TO_THREAD, _FEW_TO_SAMPLE = 20_000, 4096
+_SAMPLED_RUNS, _WIDEST_SAMPLE_STRIDE = 64, 16
+# The columns of a selection's rows.
+_VALUES, _WEIGHTS = 0, 1
 
 
 @dataclass
@@ -36,129 +52,25 @@ class Selection:
     positions: Positions
 
     def pick(self, folds: int | slice = slice(None)) -> Array:
-        weights = self.rows.gather(folds, 1) if len(self.rows.columns) > 1 else None
-        total = (self.rows.counts[folds] if weights is None else weights).sum()
+        """The order statistics of one fold, or of all together. NaN where there is no weight."""
+        is_weighted = len(self.rows.columns) > _WEIGHTS
+        weights = self.rows.gather(folds, _WEIGHTS) if is_weighted else None
+        total = self.rows.counts[folds].sum() if weights is None else weights.sum()
         positions = self.positions(total)
         if total == 0:
             return np.full(positions.shape, np.nan)
         if weights is None:
-            return _of_ranks(self.rows.pieces(folds), positions.astype(np.intp))
-        values = self.rows.gather(folds)
+            return _values_at_ranks(self.rows.pieces(folds, _VALUES), positions.astype(np.intp))
+        values = self.rows.gather(folds, _VALUES)
         order = np.argsort(values)
-        passed = np.searchsorted(weights[order].cumsum(), positions, "right")
-        return values[order[np.minimum(passed, len(order) - 1)]]
+        ranks = np.searchsorted(weights[order].cumsum(), positions, "right")
+        return values[order[np.minimum(ranks, len(order) - 1)]]
 
     def by_fold(self) -> Array:
-        counts = self.rows.counts
-        return np.array(run(self.pick, range(len(counts)), threaded=int(counts.mean()) > 20_000))
-
-
-def _of_ranks(pieces: list[Array], ranks: Array) -> Array:
-    """Where the ranks lie close, bracket them by a sample, and sort only what lies between."""
-    n = sum(map(len, pieces))
-    if n > 4096 and np.ptp(ranks) < n // 16:
-        drawn = np.sort(np.concatenate([piece[:: int(n**0.4)] for piece in pieces]))
-        margin = 2 * len(drawn) ** 0.5 * np.array([-1, 1])
-        ends = (np.array([ranks.min(), ranks.max()]) * (len(drawn) / n) + margin).astype(np.intp)
-        (low, high), out, below, kept = drawn.take(ends, mode="clip"), np.empty(n), 0, 0
-        for piece in pieces:
-            more, kept = row_kernels.keep_between(piece, low, high, kept, out)
-            below += more
-        if below <= ranks.min() and ranks.max() < below + kept:
-            return np.sort(out[:kept])[ranks - below]
-    return np.sort(np.concatenate(pieces))[ranks]
-
-
-def _cells(folds: Array | None, k: int, values: Array, finder: SlotFinder) -> Array:
-    slots = finder.slots(values)
-    if folds is None:
-        return slots
-    out = np.empty(len(slots), code_dtype(k * finder.n_slots))
-    counting.pair_up(folds, slots, finder.n_slots, out)
-    return as_kernel_array(out)
-
-
-def _histogram(table: Table, read: Reader, k: int, finder: SlotFinder) -> Array:
-    """The weight of each fold in each slot."""
-    span = k * finder.n_slots
-
-    def of_partition(partition: Partition) -> Array:
-        folds, values, weights = read(partition)
-
-        def of_block(block: slice) -> Array:
-            cells = _cells(None if folds is None else folds[block], k, values[block], finder)
-            return count_block(cells, span, amounts=None if weights is None else weights[block])
-
-        return map_reduce(of_block, block_slices(partition.n, span // 8), np.add)
-
-    return table.reduce(of_partition, np.add).reshape(k, -1)
-
-
-def sample_values(table: Table, read: Callable[[Partition], Rows], size: int) -> Array:
-    """About `size` values, from runs of rows spread over the table."""
-    n = table.n
-
-    def of_partition(partition: Partition) -> Array:
-        values, n_runs = read(partition), max(1, 64 * partition.n // n)
-        step, width = max(1, partition.n // n_runs), max(1, size * partition.n // n // n_runs)
-        # A derived column costs as much to read thinly as to read whole.
-        stride = max(1, min(step // width, 16))
-        runs = (
-            slice(start, min(start + width * stride, partition.n))
-            for start in range(0, partition.n, step)
-        )
-        return np.concatenate([values[rows][::stride].copy() for rows in runs])
-
-    return np.concatenate(table.map(of_partition))
-
-
-def _collect(table: Table, read: Reader, finder: SlotFinder, wanted: Array) -> list[Array] | Array:
-    """The cells, values and weights of the rows in wanted cells; or, if too many, some values."""
-    k, flags, gaps = len(wanted), wanted.ravel(), np.flatnonzero(wanted.any(axis=0)) // 2
-    ends = np.concatenate([[-np.inf], finder.anchors, [np.inf]])
-    low, high = (ends[gaps[0]], ends[gaps[-1] + 1]) if len(gaps) else (np.inf, -np.inf)
-    # Where all the wanted gaps lie close together, two comparisons rule out most rows.
-    is_narrow = not len(gaps) or 4 * (gaps[-1] - gaps[0]) < len(ends)
-
-    def merge(
-        a: tuple[int, list[list[Array]]], b: tuple[int, list[list[Array]]]
-    ) -> tuple[int, list[list[Array]]]:
-        stride = max(a[0], b[0])
-        pieces = [[c[:: stride // own] for c in piece] for own, found in (a, b) for piece in found]
-        while sum(len(piece[0]) for piece in pieces) > _MOST_KEPT + 64 * len(pieces):
-            stride, pieces = 2 * stride, [[c[::2].copy() for c in piece] for piece in pieces]
-        return stride, pieces
-
-    def of_partition(partition: Partition) -> tuple[int, list[list[Array]]]:
-        folds, values, weights = read(partition)
-
-        def of_block(block: slice) -> tuple[int, list[list[Array]]]:
-            own = values[block]
-            near = np.flatnonzero((own >= low) & (own <= high)) if is_narrow else slice(None)
-            cells = _cells(
-                None if folds is None else as_kernel_array(folds[block][near]), k, own[near], finder
-            )
-            keep = np.empty(len(cells), np.bool_)
-            counting.look_up(cells, 0, flags, keep)
-            rows = np.flatnonzero(keep)
-            kept = np.ones(len(rows)) if weights is None else weights[block][near][rows]
-            return 1, [[cells[rows], own[near][rows], kept]]
-
-        return merge(map_reduce(of_block, block_slices(partition.n), merge), (1, []))
-
-    stride, pieces = table.reduce(of_partition, merge)
-    columns = [np.concatenate(column) for column in zip(*pieces, strict=True)]
-    return columns if stride == 1 else columns[1]
-
-
-def _slots_hit(histogram: Array, positions: Positions) -> Array:
-    """Mark the slots in which a position lies, for each fold or for all together."""
-    hit: Array = np.zeros(histogram.shape, bool)
-    for row, weights in [*zip(hit[:, None], histogram, strict=True), (hit, histogram.sum(0))]:
-        running = weights.cumsum()
-        slots = np.searchsorted(running, positions(running[-1]), "right")
-        row[:, slots[slots < len(running)]] = True
-    return hit
+        """The order statistics of every fold, a row for each."""
+        sizes = self.rows.counts
+        threaded = int(sizes.mean()) > _FEW_TO_THREAD
+        return np.array(run(self.pick, range(len(sizes)), threaded=threaded))
 
 
 def select_order_statistics(
@@ -167,35 +79,221 @@ def select_order_statistics(
     """Find order statistics of finite values. With `copy`, a copy of the input is acceptable."""
     if not table.distributed:
         folds, values, weights = table.map(read)[0]
-        is_cheaper = (copy and weights is None) or k > 256
-        if table.n <= 1 << 15 or (is_cheaper and not is_mapped(values)):
+        copy_is_quicker = (copy and weights is None) or k > _MANY_FOLDS
+        if table.n <= _FEW_ROWS or (copy_is_quicker and not is_mapped(values)):
             keys = as_kernel_array(np.zeros(table.n, np.uint8)) if folds is None else folds
-            columns = [(c, np.float64) for c in (values, weights) if c is not None]
+            columns = [(column, np.float64) for column in (values, weights) if column is not None]
             return Selection(Buckets.sort(keys, k, columns), positions)
-    n_anchors = min(max(_MOST_CELLS // k // 2, 1024), 1 << 14, table.n // 16 + 1)
-    finder = SlotFinder(sample_values(table, lambda partition: read(partition)[1], n_anchors))
+
+    def read_values(partition: Partition) -> Rows:
+        _, values, _ = read(partition)
+        return values
+
+    affordable_anchors = max(_MOST_CELLS // k // 2, _FEWEST_ANCHORS)
+    n_anchors = min(affordable_anchors, _MOST_ANCHORS, table.n // 16 + 1)
+    finder = SlotFinder(sample_values(table, read_values, n_anchors))
     while True:
         histogram = _histogram(table, read, k, finder)
         hit = _slots_hit(histogram, positions)
-        wanted = hit & (np.arange(finder.n_slots) % 2 == 0)
-        found = _collect(table, read, finder, wanted)
-        if isinstance(found, list):
-            break
-        # Every anchor that bounds or settles a position stays, or the next round would lose it.
-        slots = hit.max(axis=0)
-        ends = finder.anchors[slots[:-1:2] | slots[1::2] | slots[2::2]]
-        step = max(1, len(found) // max(n_anchors, 8 * len(ends)))
-        finder = SlotFinder(np.append(ends, np.sort(found)[::step]))
-    cells, kept_values, kept_weights = found
-    others = np.flatnonzero(~wanted & (histogram > 0))
-    # No position lies in these gaps, so the anchor beside one can stand for all its rows.
-    stand_ins = finder.anchors[np.minimum(others % finder.n_slots // 2, len(finder.anchors) - 1)]
-    keys = as_kernel_array(np.append(cells.astype(np.int64), others) // finder.n_slots)
-    columns = [
-        (as_kernel_array(np.append(kept_values, stand_ins)), np.float64),
-        (
-            as_kernel_array(np.append(kept_weights, histogram.ravel()[others]), np.float64),
-            np.float64,
-        ),
-    ]
-    return Selection(Buckets.sort(keys, k, columns), positions)
+        # The rows at an anchor are all equal, so only those in gaps need be kept.
+        is_gap = np.arange(finder.n_slots) % 2 == 0
+        wanted = hit & is_gap
+        collected = _collect(table, read, finder, wanted)
+        kept = collected.joined()
+        if collected.is_complete:
+            return Selection(_with_other_cells(kept, histogram, wanted, finder), positions)
+        finder = SlotFinder(_finer_anchors(finder.anchors, hit, kept.values, n_anchors))
+
+
+def sample_values(table: Table, read: Callable[[Partition], Rows], size: int) -> Array:
+    """About `size` values, from evenly spaced runs of rows."""
+    n = table.n
+
+    def of_partition(partition: Partition) -> Array:
+        values = read(partition)
+        n_runs = max(1, _SAMPLED_RUNS * partition.n // n)
+        spacing = max(1, partition.n // n_runs)
+        values_per_run = max(1, size * partition.n // n // n_runs)
+        # A derived column costs as much to read thinly as to read whole.
+        stride = max(1, min(spacing // values_per_run, _WIDEST_SAMPLE_STRIDE))
+        runs = (
+            slice(start, min(start + values_per_run * stride, partition.n))
+            for start in range(0, partition.n, spacing)
+        )
+        return np.concatenate([values[rows][::stride].copy() for rows in runs])
+
+    return np.concatenate(table.map(of_partition))
+
+
+def _values_at_ranks(pieces: list[Array], ranks: Array) -> Array:
+    """``np.sort(np.concatenate(pieces))[ranks]``.
+
+    Where the ranks lie close, bracket them by a sample, and sort only what lies between.
+    """
+    n = sum(map(len, pieces))
+    if n > _FEW_TO_SAMPLE and np.ptp(ranks) < n // 16:
+        stride = int(n**0.4)
+        sample = np.sort(np.concatenate([piece[::stride] for piece in pieces]))
+        # A rank in the sample has a standard deviation of sqrt(size) / 2 at most. Allow four.
+        margins = 2 * len(sample) ** 0.5 * np.array([-1, 1])
+        ranks_in_sample = np.array([ranks.min(), ranks.max()]) * (len(sample) / n)
+        low, high = sample.take((ranks_in_sample + margins).astype(np.intp), mode="clip")
+        between = np.empty(n)
+        n_below = n_between = 0
+        for piece in pieces:
+            below_in_piece, n_between = row_kernels.keep_between(
+                piece, low, high, n_between, between
+            )
+            n_below += below_in_piece
+        if n_below <= ranks.min() and ranks.max() < n_below + n_between:
+            return np.sort(between[:n_between])[ranks - n_below]
+    return np.sort(np.concatenate(pieces))[ranks]
+
+
+def _cells(folds: Array | None, k: int, values: Array, finder: SlotFinder) -> Array:
+    """The cell of each row."""
+    slots = finder.slots(values)
+    if folds is None:
+        return slots
+    cells = np.empty(len(slots), code_dtype(k * finder.n_slots))
+    counting.pair_up(folds, slots, finder.n_slots, cells)
+    return as_kernel_array(cells)
+
+
+def _histogram(table: Table, read: Reader, k: int, finder: SlotFinder) -> Array:
+    """The weight of each fold in each slot."""
+    n_cells = k * finder.n_slots
+
+    def of_partition(partition: Partition) -> Array:
+        folds, values, weights = read(partition)
+
+        def of_block(block: slice) -> Array:
+            cells = _cells(None if folds is None else folds[block], k, values[block], finder)
+            return count_block(cells, n_cells, amounts=None if weights is None else weights[block])
+
+        return map_reduce(of_block, block_slices(partition.n, n_cells // 8), np.add)
+
+    return table.reduce(of_partition, np.add).reshape(k, -1)
+
+
+def _slots_hit(histogram: Array, positions: Positions) -> Array:
+    """Mark the cells in which a position lies, of their own fold or of all folds together."""
+
+    def slots_of_positions(weights: Array) -> Array:
+        running = weights.cumsum()
+        slots = np.searchsorted(running, positions(running[-1]), "right")
+        return slots[slots < len(running)]
+
+    hit = np.zeros(histogram.shape, bool)
+    for fold, weights in enumerate(histogram):
+        hit[fold, slots_of_positions(weights)] = True
+    hit[:, slots_of_positions(histogram.sum(axis=0))] = True
+    return hit
+
+
+class _KeptRows(NamedTuple):
+    """Rows from wanted cells."""
+
+    cells: Array
+    values: Array
+    weights: Array
+
+    def every(self, step: int) -> "_KeptRows":
+        """Every `step`-th row. A copy, so that the others can be freed."""
+        return self if step == 1 else _KeptRows(*(column[::step].copy() for column in self))
+
+
+@dataclass
+class _Collected:
+    """Every `stride`-th row of the wanted cells, in one piece for each block that was read."""
+
+    pieces: list[_KeptRows]
+    stride: int = 1
+
+    @property
+    def is_complete(self) -> bool:
+        return self.stride == 1
+
+    def merge(self, other: "_Collected") -> "_Collected":
+        """Take the pieces of both, at the wider of their strides and within the limit."""
+        stride = max(self.stride, other.stride)
+        pieces = [
+            piece.every(stride // side.stride) for side in (self, other) for piece in side.pieces
+        ]
+        return _Collected(pieces, stride).within_limit()
+
+    def within_limit(self) -> "_Collected":
+        """Drop every other row, until few enough are left."""
+        pieces, stride = self.pieces, self.stride
+        limit = _MOST_KEPT + _KEPT_PER_PIECE * len(pieces)
+        while sum(len(piece.cells) for piece in pieces) > limit:
+            pieces = [piece.every(2) for piece in pieces]
+            stride *= 2
+        return _Collected(pieces, stride)
+
+    def joined(self) -> _KeptRows:
+        return _KeptRows(*map(np.concatenate, zip(*self.pieces, strict=True)))
+
+
+def _collect(table: Table, read: Reader, finder: SlotFinder, wanted: Array) -> _Collected:
+    """The rows in the wanted cells, or an even sample of them if they are too many."""
+    k = len(wanted)
+    is_wanted_cell = wanted.ravel()
+    gaps = np.flatnonzero(wanted.any(axis=0)) // 2
+    gap_ends = np.concatenate([[-np.inf], finder.anchors, [np.inf]])
+    # Where all the wanted gaps lie close together, two comparisons rule out most rows.
+    if len(gaps):
+        low, high = gap_ends[gaps[0]], gap_ends[gaps[-1] + 1]
+        is_narrow = 4 * (gaps[-1] - gaps[0]) < len(gap_ends)
+    else:
+        low, high = np.inf, -np.inf
+        is_narrow = True
+
+    def of_partition(partition: Partition) -> _Collected:
+        folds, values, weights = read(partition)
+
+        def of_block(block: slice) -> _Collected:
+            block_values = values[block]
+            near: Array | slice = slice(None)
+            if is_narrow:
+                near = np.flatnonzero((block_values >= low) & (block_values <= high))
+            near_values = block_values[near]
+            near_folds = None if folds is None else as_kernel_array(folds[block][near])
+            cells = _cells(near_folds, k, near_values, finder)
+            is_kept = np.empty(len(cells), np.bool_)
+            counting.look_up(cells, 0, is_wanted_cell, is_kept)
+            rows = np.flatnonzero(is_kept)
+            kept_weights = np.ones(len(rows)) if weights is None else weights[block][near][rows]
+            return _Collected([_KeptRows(cells[rows], near_values[rows], kept_weights)])
+
+        # A lone block is never merged, and so would escape the limit.
+        return map_reduce(of_block, block_slices(partition.n), _Collected.merge).within_limit()
+
+    return table.reduce(of_partition, _Collected.merge)
+
+
+def _finer_anchors(anchors: Array, hit: Array, sample: Array, n_anchors: int) -> Array:
+    """The next round's anchors, given a sample of the values in the gaps that were hit."""
+    # Every anchor that bounds or settles a position stays, or the next round would lose it.
+    is_hit = hit.max(axis=0)
+    hit_below, hit_at, hit_above = is_hit[:-1:2], is_hit[1::2], is_hit[2::2]
+    staying = anchors[hit_below | hit_at | hit_above]
+    n_new = max(n_anchors, 8 * len(staying))
+    step = max(1, len(sample) // n_new)
+    return np.append(staying, np.sort(sample)[::step])
+
+
+def _with_other_cells(
+    kept: _KeptRows, histogram: Array, wanted: Array, finder: SlotFinder
+) -> Buckets:
+    """Sort by fold the kept rows, and one row for each other cell that has its whole weight."""
+    other_cells = np.flatnonzero(~wanted & (histogram > 0))
+    # Such a cell is an anchor, or a gap in which no position lies. The anchor beside a gap will do.
+    other_slots = other_cells % finder.n_slots
+    other_values = finder.anchors[np.minimum(other_slots // 2, len(finder.anchors) - 1)]
+    other_weights = histogram.ravel()[other_cells]
+
+    folds = as_kernel_array(np.append(kept.cells.astype(np.int64), other_cells) // finder.n_slots)
+    values = as_kernel_array(np.append(kept.values, other_values))
+    weights = as_kernel_array(np.append(kept.weights, other_weights), np.float64)
+    return Buckets.sort(folds, len(histogram), [(values, np.float64), (weights, np.float64)])
