@@ -1,34 +1,62 @@
-"""A threaded stand-in for ``np.searchsorted`` that also tells ties apart."""
+"""``np.searchsorted`` in nearly constant time a value, which also tells ties apart.
+
+The sorted values that are searched are the anchors. With anchors 10 and 20 there are five slots:
+below 10, at 10, between the two, at 20, and above 20.
+
+>>> SlotFinder(np.array([20.0, 10.0])).slots(np.array([5.0, 10.0, 15.0, 20.0, 25.0])).tolist()
+[0, 1, 2, 3, 4]
+"""
 
 import numpy as np
 
 from .._blocks import ComputedRows, as_kernel_array, is_mapped
-from .._kernels import search
+from .._kernels import search as kernels
 from .._typing import Array, Rows
+
+# Both keep what the kernel reads for every value in the fastest cache.
+_MOST_CELL_BITS = 12
+_TILE = 256
 
 
 class SlotFinder:
     """Sorts values into slots: slot 2i + 1 is anchor i itself, and slot 2i the gap below it."""
 
     def __init__(self, values: Array) -> None:
-        """Take the distinct `values` as anchors, and count how often each comes."""
-        padded = np.empty(len(values) + search.PADDING)
-        padded[: len(values)] = values
-        padded[: len(values)].sort()
+        """Take the distinct `values` as `anchors`, with how often each comes as `counts`."""
+        padded = np.empty(len(values) + kernels.PADDING)
+        ordered = padded[: len(values)]
+        ordered[:] = values
+        ordered.sort()
         counts = np.empty(len(values))
-        size = search.squeeze(padded[: len(values)], counts)
-        padded[size:] = np.nan
-        self.anchors, self.counts, self.n_slots = padded[:size], counts[:size], 2 * size + 1
-        cell_bits = min(size.bit_length() + 2, 12)
-        cells = np.zeros((1 << cell_bits) + 1, np.uint32)
-        buckets = np.zeros(search.BUCKETS_PER_ANCHOR * size + 2, np.uint32)
-        self._index = (padded[: size + search.PADDING], cells, buckets)
-        self._grid = search.build_index(self._index, cell_bits)
+        n_anchors = kernels.drop_repeats(ordered, counts)
+        padded[n_anchors:] = np.nan
+
+        self.anchors = padded[:n_anchors]
+        self.counts = counts[:n_anchors]
+        self.n_slots = 2 * n_anchors + 1
+
+        cell_bits = min(n_anchors.bit_length() + 2, _MOST_CELL_BITS)
+        self._padded_anchors = padded[: n_anchors + kernels.PADDING]
+        self._first_bucket = np.zeros((1 << cell_bits) + 1, np.uint32)
+        self._first_anchor = np.zeros(kernels.BUCKETS_PER_ANCHOR * n_anchors + 2, np.uint32)
+        self._grid = kernels.build_index(
+            self._padded_anchors, cell_bits, self._first_bucket, self._first_anchor
+        )
 
     def slots(self, values: Array) -> Array:
-        out, tile = np.empty(len(values), np.uint32), np.empty(256, np.uint64)
-        search.locate(as_kernel_array(values), self._index, self._grid, tile, out)
-        return as_kernel_array(out)
+        """The slot of each value."""
+        slots = np.empty(len(values), np.uint32)
+        kernels.locate(
+            as_kernel_array(values),
+            self._padded_anchors,
+            self._grid,
+            self._first_bucket,
+            self._first_anchor,
+            np.empty(_TILE, np.uint64),
+            slots,
+        )
+        return as_kernel_array(slots)
 
     def rows(self, values: Rows) -> ComputedRows:
+        """The slots of a column, found as each block is read."""
         return ComputedRows(len(values), lambda block: self.slots(values[block]), is_mapped(values))

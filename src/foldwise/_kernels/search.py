@@ -1,7 +1,11 @@
-"""Finding floats among distinct sorted anchors in nearly constant time.
+"""The loops of `_algorithms.search`: finding floats among distinct sorted anchors.
 
-A value's bits pick a cell. Each cell has buckets in proportion to its anchors, so that buckets hold
-few anchors whatever their distribution. Anchors end in `PADDING` NaNs, which compare as nothing.
+A value's bits pick one of a grid of cells. Each cell has buckets in proportion to its anchors, so
+that buckets hold few anchors whatever their distribution. `first_bucket` is indexed by cell, and
+`first_anchor` by bucket. Anchors end in `PADDING` NaNs, which compare as nothing.
+
+`locate` is often called on a few values, where Numba's slower dispatch of a named tuple would
+show. So its arguments are separate, and the grid is a plain tuple.
 """
 
 from typing import TypeAlias
@@ -14,101 +18,128 @@ from .jit import f64, i64, inline, kernel, u64
 Grid: TypeAlias = tuple[int, int, int, int]
 
 BUCKETS_PER_ANCHOR = 2
+# `slot_among_4` reads this many anchors at once, and may start just past the last.
 PADDING = 4
+_PAST_ALL_FOUR = 8
 _FRACTION_BITS = 24
+_ALL_BUT_SIGN = 0x7FFFFFFFFFFFFFFF
 
 
 @inline
 def _key(value: float) -> int:
     """An integer that sorts as `value` does, halved so that differences cannot overflow."""
-    bits = float_bits(f64(value) + 0.0)
-    return (bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) >> 1
+    bits = float_bits(f64(value) + 0.0)  # Adding zero turns -0.0 into 0.0.
+    flip_if_negative = (bits >> 63) & _ALL_BUT_SIGN
+    return (bits ^ flip_if_negative) >> 1
 
 
 @inline
 def _position(value: float, grid: Grid) -> int:
     """The value's cell, as a fixed-point number."""
-    low, high, left, right = grid
-    return u64(min(max(_key(value), low), high) - low) << u64(left & 63) >> u64(right & 63)
+    lowest, highest, left_shift, right_shift = grid
+    offset = u64(min(max(_key(value), lowest), highest) - lowest)
+    return (offset << u64(left_shift & 63)) >> u64(right_shift & 63)
 
 
 @inline
-def _bucket(position: int, cells: Array) -> int:
-    cell, fraction = position >> u64(_FRACTION_BITS), position & u64((1 << _FRACTION_BITS) - 1)
-    first = u64(cells[cell])
-    return first + (fraction * (u64(cells[cell + u64(1)]) - first) >> u64(_FRACTION_BITS))
+def _bucket(position: int, first_bucket: Array) -> int:
+    """Interpolate among the buckets of the position's cell."""
+    cell = position >> u64(_FRACTION_BITS)
+    fraction = position & u64((1 << _FRACTION_BITS) - 1)
+    first = u64(first_bucket[cell])
+    n_buckets = u64(first_bucket[cell + u64(1)]) - first
+    return first + ((fraction * n_buckets) >> u64(_FRACTION_BITS))
 
 
 @kernel
-def build_index(index: tuple[Array, ...], cell_bits: int) -> Grid:
-    """Fill the zeroed tables with the first bucket of each cell and first anchor of each bucket."""
-    anchors, cells, buckets = index
+def build_index(anchors: Array, cell_bits: int, first_bucket: Array, first_anchor: Array) -> Grid:
+    """Lay a grid of ``2**cell_bits`` cells over the anchors, and fill the two zeroed arrays."""
     n = len(anchors) - PADDING
-    # A stray anchor, such as an exact zero, must not stretch the cells of all the others.
-    strays = min(n >> 4, 2)
-    low, high, left = _key(anchors[strays]), _key(anchors[max(n - 1 - strays, 0)]), 0
-    while left < 63 and (high - low) << left >= 0:
-        left += 1
-    grid = (low, high, left, 64 - cell_bits - _FRACTION_BITS)
+    # An outlying anchor, such as an exact zero, must not widen the cells of all the others.
+    n_outliers = min(n >> 4, 2)
+    lowest = _key(anchors[n_outliers])
+    highest = _key(anchors[max(n - 1 - n_outliers, 0)])
+    # Shift until the range of keys reaches the top bit.
+    left_shift = 0
+    while left_shift < 63 and ((highest - lowest) << left_shift) >= 0:
+        left_shift += 1
+    grid = (lowest, highest, left_shift, 64 - cell_bits - _FRACTION_BITS)
+
     for i in range(n):
-        cells[(_position(anchors[i], grid) >> u64(_FRACTION_BITS)) + u64(1)] += BUCKETS_PER_ANCHOR
-    for cell in range(1, len(cells)):
-        cells[cell] += cells[cell - 1]
+        anchor_cell = _position(anchors[i], grid) >> u64(_FRACTION_BITS)
+        first_bucket[anchor_cell + u64(1)] += BUCKETS_PER_ANCHOR
+    for cell in range(1, len(first_bucket)):
+        first_bucket[cell] += first_bucket[cell - 1]
+
     for i in range(n):
-        buckets[_bucket(_position(anchors[i], grid), cells) + u64(1)] += 1
+        first_anchor[_bucket(_position(anchors[i], grid), first_bucket) + u64(1)] += 1
     total = 0
-    for bucket in range(len(buckets)):
-        total += buckets[bucket]
-        buckets[bucket] = total
+    for bucket in range(len(first_anchor)):
+        total += first_anchor[bucket]
+        first_anchor[bucket] = total
     return grid
 
 
 @inline
-def _gallop(anchors: Array, below: int, value: float) -> int:
-    """Count the anchors under `value`, given that the one at `below` is."""
-    step, last = 1, len(anchors) - PADDING
-    while anchors[min(below + step, last)] < value:
-        below, step = below + step, 2 * step
+def _count_below(anchors: Array, below: int, value: float) -> int:
+    """Count the anchors under `value` by exponential search, given that the one at `below` is."""
+    first_nan = len(anchors) - PADDING
+    step = 1
+    while anchors[min(below + step, first_nan)] < value:
+        below += step
+        step *= 2
     while step > 1:
         step >>= 1
-        below += step if anchors[u64(min(below + step, last))] < value else 0
+        below += step if anchors[u64(min(below + step, first_nan))] < value else 0
     return below + 1
 
 
 @kernel
-def locate(values: Array, index: tuple[Array, ...], grid: Grid, tile: Array, slots: Array) -> None:
+def locate(
+    values: Array,
+    anchors: Array,
+    grid: Grid,
+    first_bucket: Array,
+    first_anchor: Array,
+    tile: Array,
+    slots: Array,
+) -> None:
     """Write twice the number of anchors under each value, plus one if it equals the next."""
-    anchors, cells, buckets = index
     for start in range(0, len(values), len(tile)):
-        own, out = values[start : start + len(tile)], slots[start : start + len(tile)]
+        tile_values = values[start : start + len(tile)]
+        out = slots[start : start + len(tile)]
         # The first loop vectorises. The others keep more cache misses in flight than one would.
-        for i in range(len(own)):
-            tile[i] = _position(own[i], grid)
-        for i in range(len(own)):
-            bucket = _bucket(tile[i], cells)
+        for i in range(len(tile_values)):
+            tile[i] = _position(tile_values[i], grid)
+        for i in range(len(tile_values)):
+            bucket = _bucket(tile[i], first_bucket)
             tile[i] = bucket
-            prefetch(buckets, bucket)
-        for i in range(len(own)):
-            first = buckets[tile[i]]
+            prefetch(first_anchor, bucket)
+        for i in range(len(tile_values)):
+            first = first_anchor[tile[i]]
             out[i] = first
             prefetch(anchors, first + 1)
-        for i in range(len(own)):
-            value, first = f64(own[i]), i64(out[i])
+        for i in range(len(tile_values)):
+            value = f64(tile_values[i])
+            first = i64(out[i])
             slot = slot_among_4(anchors, first, value)
-            if slot == 8:
-                first = _gallop(anchors, first + 3, value)
+            if slot == _PAST_ALL_FOUR:
+                first = _count_below(anchors, first + 3, value)
                 slot = i64(anchors[first] == value)
             out[i] = 2 * first + slot
 
 
 @kernel
-def squeeze(values: Array, counts: Array) -> int:
+def drop_repeats(values: Array, counts: Array) -> int:
     """Drop repeats from sorted values in place, and count them. Return how many values stay."""
-    kept = first = 0
+    kept = 0
+    run_start = 0
     for i in range(len(values)):
         value = values[i]
-        last = i + 1 == len(values) or values[u64(i + 1)] != value
-        values[u64(kept)], counts[u64(kept)] = value, i + 1 - first
-        first = i + 1 if last else first
-        kept += last
+        ends_run = i + 1 == len(values) or values[u64(i + 1)] != value
+        # Always writing, and advancing only at the end of a run, avoids a branch.
+        values[u64(kept)] = value
+        counts[u64(kept)] = i + 1 - run_start
+        run_start = i + 1 if ends_run else run_start
+        kept += ends_run
     return kept
