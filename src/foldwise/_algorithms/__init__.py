@@ -1,1 +1,1 @@
-"""Drivers that allocate, cut blocks and call kernels. They see only clean columns."""
+"""Drivers that allocate, cut blocks and call kernels. They see only checked columns."""

@@ -1,4 +1,11 @@
-"""Drawing parts of given sizes from the rows."""
+"""Drawing the parts of a hold-out, of given sizes, from the rows.
+
+Random and stratified draws of two parts give the rows of scikit-learn's `ShuffleSplit` and
+`StratifiedShuffleSplit`. Grouped draws use `balancing`.
+
+>>> [part.tolist() for part in random_parts(5, [3, 2], np.random.RandomState(0))]
+[[1, 3, 4], [2, 0]]
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -15,6 +22,9 @@ from .crosstab import Crosstab
 from .indices import split_indices
 from .shuffling import permutation, row_dtype, row_numbers, shuffle
 
+# Remainders are below one, so this is tied with none.
+_NO_REMAINDER = 2
+
 
 class Draw(NamedTuple):
     """The rows of each part, and how many of each class it holds."""
@@ -24,43 +34,11 @@ class Draw(NamedTuple):
 
 
 def random_parts(n: int, sizes: Sequence[int], rng: np.random.RandomState) -> list[Array]:
-    """As in scikit-learn, the last part comes from the front of one permutation."""
+    """Cut the parts from one permutation. As in scikit-learn, the last comes from its front."""
     rows = permutation(n, rng)
     bounds = itertools.accumulate(reversed(sizes), initial=0)
-    return [rows[start:stop] for start, stop in itertools.pairwise(bounds)][::-1]
-
-
-def _apportion(counts: Array, size: int, rng: np.random.RandomState) -> Array:
-    """Share out `size` by largest remainder, drawing among ties as scikit-learn does."""
-    exact = counts / counts.sum() * size
-    taken = np.floor(exact)
-    short, remainders = int(size - taken.sum()), exact - taken
-    if short > 0:
-        order = np.argsort(-remainders, kind="stable")
-        order = order[remainders[order] >= remainders[order[short - 1]]]
-        tied = np.diff(np.flatnonzero(np.diff(remainders[order], prepend=2, append=2)))
-        shuffle(order, rng, tied)
-        taken[order[:short]] += 1
-    return taken.astype(np.int64)
-
-
-def _give_each_part_every_class(quotas: Array) -> None:
-    """Trade rows between parts, until each has all the classes with enough rows to go round.
-
-    `quotas` has a row for each part. No part may be smaller than the number of classes.
-    """
-    for quota in quotas:
-        lacking = np.flatnonzero((quota == 0) & (quotas.sum(axis=0) >= len(quotas)))
-        if not len(lacking):
-            continue
-        # The rows given in return are evenly spaced among those that the classes can spare.
-        spare = np.maximum(quota - 1, 0).cumsum()
-        places = (np.arange(len(lacking)) + 0.5) * (spare[-1] / len(lacking))
-        given, donors = spare.searchsorted(places, "right"), quotas[:, lacking].argmax(axis=0)
-        quotas[donors, lacking] -= 1
-        quota[lacking] += 1
-        np.add.at(quotas, (donors, given), 1)
-        np.subtract.at(quota, given, 1)
+    last_to_first = [rows[start:stop] for start, stop in itertools.pairwise(bounds)]
+    return last_to_first[::-1]
 
 
 def stratified_parts(
@@ -71,18 +49,21 @@ def stratified_parts(
     by_class = Buckets.sort(classes, classes.size, [(row_numbers(n), row_dtype(n))])
     while True:
         quotas = np.zeros((len(sizes), classes.size), np.int64)
-        for quota, size in zip(quotas, sizes, strict=True):
-            quota[:] = _apportion(classes.counts - quotas.sum(axis=0), size, rng)
+        for part, size in enumerate(sizes):
+            quotas[part] = _apportion(classes.counts - quotas.sum(axis=0), size, rng)
         # Two parts are scikit-learn's, whatever they lack.
         if len(sizes) > 2:
             _give_each_part_every_class(quotas)
+
         rows = by_class.gather(slice(None))
         shuffle(rows, rng, classes.counts)
-        starts, parts = classes.counts.cumsum() - classes.counts, []
+        first_untaken = classes.counts.cumsum() - classes.counts
+        parts = []
         for quota in quotas:
-            parts.append(concatenate(rows, starts, quota))
-            shuffle(parts[-1], rng)
-            starts = starts + quota
+            part_rows = concatenate(rows, first_untaken, quota)
+            shuffle(part_rows, rng)
+            parts.append(part_rows)
+            first_untaken = first_untaken + quota
         yield Draw(parts, quotas)
 
 
@@ -90,16 +71,61 @@ def grouped_parts(
     groups: Codes, classes: Codes | None, sizes: Sequence[int], rng: np.random.RandomState
 ) -> Draw:
     """Draw parts of whole groups, as near to the sizes and the class shares as those allow."""
-    n = len(groups)
-    table = no_classes(groups.size)
-    if classes is not None:
-        table = Crosstab.of(groups, classes, (groups.size, classes.size)).to_sparse()
-    with_unused = [*sizes, n - sum(sizes)] if sum(sizes) < n and groups.size > len(sizes) else sizes
-    shares = np.array(with_unused) / sum(with_unused)
-    by_group = balance_units(table, groups.counts, shares, rng)
-    by_group = spread_rare_classes(table, groups.counts, shares, by_group, len(sizes))
-    ids = as_kernel_array(groups.translate(by_group))
-    parts = [split_indices(ids, part, row_dtype(n), rest=False)[1] for part in range(len(sizes))]
-    for rows in parts:
+    n, n_parts = len(groups), len(sizes)
+    if classes is None:
+        counts = no_classes(groups.size)
+    else:
+        counts = Crosstab.of(groups, classes, (groups.size, classes.size)).to_sparse()
+
+    # Rows that no part wants make up one part more, if there is a group to spare for it.
+    n_unused = n - sum(sizes)
+    all_sizes = [*sizes, n_unused] if n_unused > 0 and groups.size > n_parts else sizes
+    shares = np.array(all_sizes) / sum(all_sizes)
+    part_of_group = balance_units(counts, groups.counts, shares, rng)
+    part_of_group = spread_rare_classes(counts, groups.counts, shares, part_of_group, n_parts)
+
+    part_of_row = as_kernel_array(groups.translate(part_of_group))
+    parts = []
+    for part in range(n_parts):
+        _, rows = split_indices(part_of_row, part, row_dtype(n), rest=False)
         shuffle(rows, rng)
-    return Draw(parts, fold_counts(table, by_group, len(shares))[: len(sizes)])
+        parts.append(rows)
+    return Draw(parts, fold_counts(counts, part_of_group, len(shares))[:n_parts])
+
+
+def _apportion(counts: Array, size: int, rng: np.random.RandomState) -> Array:
+    """Share out `size` by largest remainder, drawing among ties as scikit-learn does."""
+    exact = counts / counts.sum() * size
+    quota = np.floor(exact)
+    remainders = exact - quota
+    shortfall = int(size - quota.sum())
+    if shortfall > 0:
+        order = np.argsort(-remainders, kind="stable")
+        cutoff = remainders[order[shortfall - 1]]
+        contenders = order[remainders[order] >= cutoff]
+        steps = np.diff(remainders[contenders], prepend=_NO_REMAINDER, append=_NO_REMAINDER)
+        tie_sizes = np.diff(np.flatnonzero(steps))
+        shuffle(contenders, rng, tie_sizes)
+        quota[contenders[:shortfall]] += 1
+    return quota.astype(np.int64)
+
+
+def _give_each_part_every_class(quotas: Array) -> None:
+    """Trade rows between parts, until each has all the classes with enough rows to go round.
+
+    `quotas` has a row for each part. No part may be smaller than the number of classes.
+    """
+    for quota in quotas:
+        goes_round = quotas.sum(axis=0) >= len(quotas)
+        lacking = np.flatnonzero((quota == 0) & goes_round)
+        if not len(lacking):
+            continue
+        donors = quotas[:, lacking].argmax(axis=0)
+        # The rows given in return are evenly spaced among those that the classes can spare.
+        running_spare = np.maximum(quota - 1, 0).cumsum()
+        positions = (np.arange(len(lacking)) + 0.5) * (running_spare[-1] / len(lacking))
+        returned = running_spare.searchsorted(positions, "right")
+        quotas[donors, lacking] -= 1
+        quota[lacking] += 1
+        np.add.at(quotas, (donors, returned), 1)
+        np.subtract.at(quota, returned, 1)

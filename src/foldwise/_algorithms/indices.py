@@ -1,4 +1,10 @@
-"""Index arrays, cut from a column of small integers."""
+"""Index arrays, cut from a column of small integers.
+
+Each block counts its matches first, and so knows where in the result to write.
+
+>>> split_indices(np.array([0, 1, 0, 2, 1], np.uint8), 1)
+(array([0, 2, 3]), array([1, 4]))
+"""
 
 import itertools
 from collections.abc import Callable
@@ -9,74 +15,92 @@ from numpy.typing import DTypeLike
 from .._blocks import as_kernel_array, block_slices, run
 from .._columns import Codes
 from .._columns.taking import blocks_of, gather
-from .._kernels import counting, rows
+from .._kernels import counting
+from .._kernels import rows as row_kernels
 from .._typing import Array, Rows, Split
 
 TRAIN, TEST, UNUSED = 0, 1, 2
-_FEW_ROWS = 1 << 19
+# Up to these numbers of rows, a thread costs more than it saves. Counting takes a few per cent of
+# the time that writing does.
+_FEW_TO_WRITE, _FEW_TO_COUNT = 1 << 19, 1 << 24
+# Writing indices is so quick that blocks can be longer than usual.
+_LONGEST_BLOCK = 1 << 22
 
 
-def _share_out(
+def split_indices(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bool = True) -> Split:
+    """The rows whose id is not `value` (none, without `rest`), and those whose id is."""
+    n = len(ids)
+    if n <= _FEW_TO_WRITE:
+        all_ids = ids[0:n]
+        n_equal = counting.count_equal(all_ids, value)
+        others = np.empty(n - n_equal if rest else 0, dtype)
+        equal = np.empty(n_equal, dtype)
+        row_kernels.cut(all_ids, value, 0, equal, others if rest else None)
+        return others, equal
+
+    def allocate(n_others: int, n_equal: int) -> Split:
+        return np.empty(n_others if rest else 0, dtype), np.empty(n_equal, dtype)
+
+    def write(block: slice, others: Array, equal: Array) -> None:
+        row_kernels.cut(ids[block], value, block.start, equal, others if rest else None)
+
+    return _split_by_block(ids, value, block_slices(n, most=_LONGEST_BLOCK), allocate, write)
+
+
+def split_values(ids: Rows, value: int, values: Array) -> Split:
+    """A plain array's rows on each side of `split_indices`, without making all the indices."""
+
+    def allocate(n_others: int, n_equal: int) -> Split:
+        row_shape, dtype = values.shape[1:], values.dtype
+        return np.empty((n_others, *row_shape), dtype), np.empty((n_equal, *row_shape), dtype)
+
+    def write(block: slice, others: Array, equal: Array) -> None:
+        if len(equal) == 0:
+            others[...] = values[block]
+        elif len(others) == 0:
+            equal[...] = values[block]
+        else:
+            other_rows, equal_rows = split_indices(ids[block], value, np.int32)
+            gather(values[block], other_rows, others)
+            gather(values[block], equal_rows, equal)
+
+    return _split_by_block(ids, value, blocks_of(values, len(ids)), allocate, write)
+
+
+def indices_by_code(codes: Codes, sides: Array) -> Split:
+    """Training and test rows, where `sides` makes each code `TRAIN`, `TEST` or `UNUSED`."""
+    ids = as_kernel_array(codes.translate(sides))
+    if sides.max() < UNUSED:
+        return split_indices(ids, TEST)
+    _, train = split_indices(ids, TRAIN, rest=False)
+    _, test = split_indices(ids, TEST, rest=False)
+    return train, test
+
+
+def _split_by_block(
     ids: Rows,
     value: int,
     blocks: list[slice],
     allocate: Callable[[int, int], Split],
     write: Callable[[slice, Array, Array], None],
 ) -> Split:
-    """Count the rows without and with the id `value`, then write each block's part of both."""
+    """Count the rows without and with the id `value`, then have each block write its share."""
     n = len(ids)
-    # Counting takes a few per cent of the time that writing does: too little to start a thread.
-    counts = run(lambda b: counting.count_equal(ids[b], value), blocks, threaded=n > 1 << 24)
-    ends = [0, *itertools.accumulate(counts)]
-    others, equal = allocate(n - ends[-1], ends[-1])
+    counts = run(
+        lambda block: counting.count_equal(ids[block], value), blocks, threaded=n > _FEW_TO_COUNT
+    )
+    equal_before = [0, *itertools.accumulate(counts)]
+    n_equal = equal_before[-1]
+    others, equal = allocate(n - n_equal, n_equal)
 
     def write_block(index: int) -> None:
-        block, low, high = blocks[index], ends[index], ends[index + 1]
-        write(block, others[block.start - low : block.stop - high], equal[low:high])
+        block = blocks[index]
+        start, stop = equal_before[index], equal_before[index + 1]
+        write(block, others[block.start - start : block.stop - stop], equal[start:stop])
 
-    # Neighbours share huge pages, so threads work from distant blocks and fault in their own.
+    # Neighbouring blocks share huge pages, and threads would queue to fault them in. So take blocks
+    # from the two halves in turn.
     half = (len(blocks) + 1) // 2
-    run(write_block, [i // 2 + i % 2 * half for i in range(len(blocks))], threaded=n > _FEW_ROWS)
+    order = [half + i // 2 if i % 2 else i // 2 for i in range(len(blocks))]
+    run(write_block, order, threaded=n > _FEW_TO_WRITE)
     return others, equal
-
-
-def split_indices(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bool = True) -> Split:
-    """The rows whose id is not `value` (none, without `rest`), and those whose id is."""
-    if (n := len(ids)) <= _FEW_ROWS:
-        own = ids[0:n]
-        count = counting.count_equal(own, value)
-        others, equal = np.empty(n - count if rest else 0, dtype), np.empty(count, dtype)
-        rows.cut(own, value, 0, equal, others if rest else None)
-        return others, equal
-    return _share_out(
-        ids,
-        value,
-        block_slices(len(ids), most=1 << 22),
-        lambda others, equal: (np.empty(others if rest else 0, dtype), np.empty(equal, dtype)),
-        lambda b, others, equal: rows.cut(ids[b], value, b.start, equal, others if rest else None),
-    )
-
-
-def split_values(ids: Rows, value: int, values: Array) -> Split:
-    """A plain array's rows on each side of `split_indices`, without making the indices."""
-
-    def allocate(*sizes: int) -> Split:
-        others, equal = (np.empty((size, *values.shape[1:]), values.dtype) for size in sizes)
-        return others, equal
-
-    def write(block: slice, *sides: Array) -> None:
-        if not all(map(len, sides)):
-            max(sides, key=len)[...] = values[block]
-            return
-        for own, side in zip(split_indices(ids[block], value, np.int32), sides, strict=True):
-            gather(values[block], own, side)
-
-    return _share_out(ids, value, blocks_of(values, len(ids)), allocate, write)
-
-
-def indices_by_code(codes: Codes, sides: Array) -> Split:
-    """Training and test rows, where each code is `TRAIN`, `TEST` or `UNUSED`."""
-    ids = as_kernel_array(codes.translate(sides))
-    if sides.max() < UNUSED:
-        return split_indices(ids, TEST)
-    return split_indices(ids, TRAIN, rest=False)[1], split_indices(ids, TEST, rest=False)[1]
