@@ -1,1 +1,1 @@
-"""Numba loops over clean arrays. They neither validate nor allocate."""
+"""Numba loops over plain, checked arrays. They neither validate nor allocate."""

@@ -7,17 +7,22 @@ from .jit import f64, i64, inline, kernel, u64
 
 @inline
 def lane(key: int, row: int, lane_bits: int) -> int:
-    """Give each key several cells, so that a run of one key need not wait on one address."""
-    return u64((i64(key) << lane_bits) + (row & ((1 << lane_bits) - 1)))
+    """The cell for this row, of the ``2**lane_bits`` that each key has.
+
+    Rows take turns among them, so that a run of one key need not wait on one address.
+    """
+    first_cell = i64(key) << lane_bits
+    return u64(first_cell + (row & ((1 << lane_bits) - 1)))
 
 
 @kernel
 def count_equal(keys: Array, value: int) -> int:
-    whole = len(keys) // 32 * 32
+    """Count the keys that equal `value`, 32 at a time."""
+    tail = len(keys) // 32 * 32
     total = 0
-    for i in range(0, whole, 32):
+    for i in range(0, tail, 32):
         total += count_bits(match_32(keys, i, value))
-    for i in range(whole, len(keys)):
+    for i in range(tail, len(keys)):
         total += i64(keys[i]) == value
     return total
 
@@ -34,20 +39,25 @@ def add_by_key(keys: Array, low: int, amounts: Array | None, lane_bits: int, sum
 
 
 @kernel
-def look_up(keys: Array, low: int, table: Array, out: Array) -> None:
+def look_up(keys: Array, low: int, value_of_key: Array, out: Array) -> None:
+    """Write ``value_of_key[keys - low]``."""
     for i in range(len(keys)):
-        out[i] = table[u64(i64(keys[i]) - low)]
+        out[i] = value_of_key[u64(i64(keys[i]) - low)]
 
 
 @kernel
 def pair_up(major: Array, minor: Array, n_minor: int, out: Array) -> None:
+    """Write one key for each pair of codes, ordered by `major` first."""
     for i in range(len(major)):
         out[i] = i64(major[i]) * n_minor + i64(minor[i])
 
 
 @kernel
 def note_first_rows(codes: Array, start: int, n_unseen: int, first_rows: Array) -> int:
-    """Record where codes first appear, until `n_unseen` have. Return how many did not."""
+    """Record where codes first appear, until `n_unseen` have. Return how many did not.
+
+    `first_rows` is negative for the codes that are sought. Rows are numbered from `start`.
+    """
     for i in range(len(codes)):
         if first_rows[codes[i]] < 0:
             first_rows[codes[i]] = start + i
@@ -61,9 +71,9 @@ def note_first_rows(codes: Array, start: int, n_unseen: int, first_rows: Array) 
 def to_integers(values: Array, out: Array) -> bool:
     """Convert floats, and say whether all were whole numbers that `out` can hold."""
     limit = 2.0 ** (8 * out.itemsize - 1)
-    exact = True
+    is_exact = True
     for i in range(len(values)):
         value = f64(values[i])
         out[i] = value if -limit <= value < limit else 0.0
-        exact &= f64(out[i]) == value
-    return exact
+        is_exact &= f64(out[i]) == value
+    return is_exact
