@@ -9,7 +9,7 @@ from ._algorithms.crosstab import Crosstab
 from ._algorithms.quantiles import sample_values, select_order_statistics
 from ._blocks import Partition, Table, run
 from ._columns import Numbers, ValueCounts, codes_in, count_block, count_values, unwrap
-from ._columns.containers import column_names, n_columns
+from ._columns.containers import n_columns
 from ._columns.indicators import indicator_matrix
 from ._columns.value_counts import fractions_in
 from ._fold_column import fold_rows

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._blocks import is_dask
+from .._frames import frame_columns, is_a, without_views
 from .._typing import Array
 from .codes import Codes
 from .errors import refuse_rows
@@ -24,13 +25,6 @@ class Keyed:
 
 
 Column: TypeAlias = Array | Text | Keyed
-
-
-def is_a(data: Any, module: str, *classes: str) -> bool:
-    """``isinstance`` for the classes of a library that may not be installed."""
-    library = sys.modules.get(module)
-    # Another thread may be half way through importing it.
-    return library is not None and any(isinstance(data, getattr(library, c, ())) for c in classes)
 
 
 def length(data: Any, name: str) -> int:
@@ -52,30 +46,11 @@ def length(data: Any, name: str) -> int:
     )
 
 
-def frame_columns(data: Any) -> list[Any] | None:
-    if is_a(data, "pandas", "DataFrame"):
-        return [column for _, column in data.items()]
-    if is_a(data, "polars", "DataFrame"):
-        return list(data.get_columns())
-    if is_a(data, "pyarrow", "Table", "RecordBatch"):
-        return list(data.columns)
-    return None
-
-
 def n_columns(data: Any) -> int:
     shape: Any = (
         np.shape(data[:1]) if isinstance(data, list | tuple) else getattr(data, "shape", ())
     )
     return int(shape[1]) if len(shape) > 1 else 1
-
-
-def column_names(data: Any) -> list[Any] | None:
-    if is_a(data, "pyarrow", "Table", "RecordBatch"):
-        return list(data.column_names)
-    if is_a(data, "xarray", "DataArray") and data.ndim == 2 and data.dims[1] in data.indexes:
-        return list(data.indexes[data.dims[1]])
-    is_frame = is_a(data, "pandas", "DataFrame") or is_a(data, "polars", "DataFrame")
-    return list(data.columns) if is_frame or is_a(data, "dask.dataframe", "DataFrame") else None
 
 
 def on_host(data: Any) -> Any:
@@ -177,16 +152,6 @@ def _from_polars(series: Any, name: str) -> Column:
     # NumPy has no such integers, and would round them to floats.
     too_wide = str(series.dtype) in ("Int128", "UInt128")
     return unwrap(series.to_list() if too_wide else series.to_numpy(), name)
-
-
-def without_views(kind: Any) -> Any:
-    """The Arrow type that holds the same values, and that pyarrow can take rows from."""
-    arrow = sys.modules["pyarrow"]
-    if arrow.types.is_dictionary(kind):
-        return arrow.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
-    if arrow.types.is_string_view(kind):
-        return arrow.large_string()
-    return arrow.large_binary() if arrow.types.is_binary_view(kind) else kind
 
 
 def _from_arrow(array: Any, name: str) -> Column:

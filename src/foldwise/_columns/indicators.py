@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from .._blocks import block_slices, run
+from .._frames import is_a
 from .._typing import Array
-from .containers import is_a
 from .errors import refuse_rows
 from .numbers import Numbers
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, run
+from .._frames import frame_columns, is_a
 from .._typing import Array
-from .containers import Keyed, as_array, frame_columns, is_a, unwrap
+from .containers import Keyed, as_array, unwrap
 from .encoding import encode
 from .errors import refuse_non_finite
 from .objects import refuse_missing

@@ -1,7 +1,6 @@
-"""Gathering rows from any container into one of the same kind."""
+"""Taking rows from any container: from plain arrays with a kernel, and on threads."""
 
 import math
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,21 +8,32 @@ import numpy as np
 from scipy import sparse
 
 from .._blocks import as_kernel_array, block_slices, run
+from .._frames import take_rows, takes_rows_without_gil
 from .._kernels import rows as kernels
 from .._typing import Array
-from .containers import is_a, without_views
 
+# Up to here, NumPy's indexing is done before the kernel has been set up.
 _FEW_ROWS = 2048
+_MOST_ROWS_A_BLOCK = 1 << 19
+_MOST_BYTES_A_BLOCK = 1 << 23
+_MOST_ROWS_UNTHREADED = 1 << 15
+
+
+def is_plain_array(data: Any) -> bool:
+    """Whether `data` is a NumPy array or memory map whose rows can be copied as bytes."""
+    return type(data) in (np.ndarray, np.memmap) and not data.dtype.hasobject
 
 
 def gather(values: Array, rows: Array, out: Array) -> None:
-    """Fill `out` with rows of a plain array. The rows are ours, and so in range."""
-    size = math.gcd(values.itemsize, 8)
-    is_plain = values.flags.c_contiguous and values.ctypes.data % size == 0
-    if is_plain and out.nbytes and len(rows) > _FEW_ROWS:
-        items, target = (own.reshape(-1).view(f"u{size}") for own in (values, out))
-        width = len(target) // len(rows)
-        kernels.gather(as_kernel_array(items), width if width > 1 else None, rows, target)
+    """Fill `out` with rows of a plain array. `rows` must be in range: nothing checks them."""
+    word_size = math.gcd(values.itemsize, 8)
+    reads_as_words = values.flags.c_contiguous and values.ctypes.data % word_size == 0
+    if reads_as_words and out.nbytes and len(rows) > _FEW_ROWS:
+        words = as_kernel_array(values.reshape(-1).view(f"u{word_size}"))
+        target = out.reshape(-1).view(words.dtype)
+        words_a_row = len(target) // len(rows)
+        # None selects a variant of the kernel that has no inner loop.
+        kernels.gather(words, words_a_row if words_a_row > 1 else None, rows, target)
     elif values.ndim == 2 and values.flags.f_contiguous and len(rows) > 8 * _FEW_ROWS:
         by_column = np.empty(out.shape[::-1], out.dtype)
         for column, target in zip(values.T, by_column, strict=True):
@@ -35,10 +45,12 @@ def gather(values: Array, rows: Array, out: Array) -> None:
 
 def blocks_of(values: Array, n: int) -> list[slice]:
     """Cut `n` rows like those of `values` into blocks of a few megabytes."""
-    return block_slices(n, most=max(1, min(1 << 19, (1 << 23) // max(1, values[:1].nbytes))))
+    bytes_a_row = max(1, values[:1].nbytes)
+    most_rows = min(_MOST_ROWS_A_BLOCK, _MOST_BYTES_A_BLOCK // bytes_a_row)
+    return block_slices(n, most=max(1, most_rows))
 
 
-def _take_array(values: Array, rows: Array) -> Array:
+def _take_plain_array(values: Array, rows: Array) -> Array:
     if len(rows) * values[:1].size <= _FEW_ROWS:
         return values[rows]
     out = np.empty((len(rows), *values.shape[1:]), values.dtype)
@@ -46,62 +58,20 @@ def _take_array(values: Array, rows: Array) -> Array:
     return out
 
 
-def is_plain_array(data: Any) -> bool:
-    return type(data) in (np.ndarray, np.memmap) and not data.dtype.hasobject
-
-
-def _take_arrow(data: Any, rows: Array) -> Any:
-    if hasattr(data, "schema"):
-        fields = [field.with_type(without_views(field.type)) for field in data.schema]
-        own, plain = data.schema, sys.modules["pyarrow"].schema(fields, data.schema.metadata)
-    else:
-        own, plain = data.type, without_views(data.type)
-    return data.take(rows) if own == plain else data.cast(plain).take(rows).cast(own)
-
-
-def _take_by_indexing(data: Any, rows: Array) -> Any:
-    """For a container that we know nothing of, and so check."""
-    if hasattr(data, "__array_namespace__") and not isinstance(data, np.ndarray):
-        library = data.__array_namespace__()
-        return library.take(data, library.asarray(rows, device=data.device), axis=0)
-    if getattr(data[rows[:1]], "shape", ())[:1] != rows[:1].shape:
-        raise TypeError(
-            f"Indexing a {type(data).__name__} does not give its rows. Convert it to an array or "
-            "a frame, or split np.arange(len(data)) and select those rows from it yourself."
-        )
-    return data[rows]
-
-
 def take(data: Any, rows: Array) -> Any:
-    """The given rows, by position."""
+    """The given rows, by position, in a container of the same kind."""
     if data is None:
         return None
     if is_plain_array(data):
-        return _take_array(np.asarray(data), rows)
-    if is_a(data, "polars", "DataFrame", "Series"):
-        return data[rows]
-    if is_a(data, "pyarrow", "Array", "ChunkedArray", "Table", "RecordBatch"):
-        return _take_arrow(data, rows)
-    rows = rows.astype(np.intp, copy=False)
-    if is_a(data, "pandas", "DataFrame", "Series"):
-        return data.take(rows)
-    if sparse.issparse(data):
-        return data.tocsr()[rows]
-    if not hasattr(data, "__getitem__"):
-        return take(np.asarray(data), rows)
-    if isinstance(data, list | tuple):
-        return np.fromiter(data, object, len(data))[rows].tolist()
-    if hasattr(data, "shape"):
-        return _take_by_indexing(data, rows)
-    return list(map(data.__getitem__, rows.tolist()))
+        return _take_plain_array(np.asarray(data), rows)
+    if hasattr(data, "__getitem__") or sparse.issparse(data):
+        return take_rows(data, rows)
+    return take(np.asarray(data), rows)
 
 
 def take_each(data: Any, parts: Sequence[Array]) -> list[Any]:
-    data = data.tocsr() if sparse.issparse(data) else data
-    # These gather on one thread, but release the GIL.
-    by_part = (
-        sparse.issparse(data)
-        or is_a(data, "pandas", "DataFrame", "Series")
-        or is_a(data, "pyarrow", "Array", "ChunkedArray", "Table")
-    )
-    return run(lambda rows: take(data, rows), parts, threaded=by_part and len(parts[0]) > 1 << 15)
+    """Take the rows of each part, side by side where that is faster."""
+    if sparse.issparse(data):
+        data = data.tocsr()  # Once, rather than for each part.
+    threaded = len(parts[0]) > _MOST_ROWS_UNTHREADED and takes_rows_without_gil(data)
+    return run(lambda rows: take(data, rows), parts, threaded=threaded)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._blocks import as_kernel_array, block_slices, run
+from .._frames import take_rows
 from .._kernels import hashing, text
 from .._typing import Array
 
@@ -30,8 +31,7 @@ class Text:
         return self.expose(self.container[block])
 
     def take(self, rows: Array) -> "Text":
-        take = getattr(self.container, "take", None) or self.container.gather
-        return Text(take(rows), self.expose)
+        return Text(take_rows(self.container, rows), self.expose)
 
     def to_numpy(self) -> Array:
         # polars would give NumPy fixed-width strings, which drop trailing NULs.

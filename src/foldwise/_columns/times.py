@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .._frames import frame_columns, is_a
 from .._messages import list_some
 from .codes import Codes
-from .containers import frame_columns, is_a
 from .encoding import combine, encode
 from .taking import take
 from .time_units import require_representable
