@@ -13,7 +13,7 @@ from .._fold_column import FoldColumn, column_of, straddling_error
 from .._messages import list_some
 from .._typing import Split
 from ..folds import Folds
-from ..splitters._base import FoldSplitter
+from ..splitters._fold_splitter import FoldSplitter
 from ..splitters.kfold import KFold, StratifiedKFold
 from ._routing import takes_groups
 

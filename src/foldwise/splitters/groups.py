@@ -1,7 +1,5 @@
 """K-fold that keeps groups whole."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from sklearn import model_selection
@@ -13,8 +11,8 @@ from .._algorithms.group_order import largest_into_lightest, stratify_groups
 from .._blocks import Table
 from .._columns import ValueCounts, code_dtype, codes_in, count_values
 from .._typing import Array
-from ._base import BaseKFold, FoldSplitter
 from ._checks import check_class_sizes, count_classes, require_enough, warn_of_absent_classes
+from ._fold_splitter import BaseKFold, FoldIds, FoldSplitter
 
 
 def _count_groups(table: Table, k: int) -> ValueCounts:
@@ -23,7 +21,7 @@ def _count_groups(table: Table, k: int) -> ValueCounts:
     return groups
 
 
-def write_by_group(table: Table, groups: ValueCounts, folds: Array, out: Array | None) -> Any:
+def write_by_group(table: Table, groups: ValueCounts, folds: Array, out: Array | None) -> FoldIds:
     """Give each row the fold of its group."""
     return table.write(
         "groups",
@@ -61,10 +59,10 @@ class GroupKFold(FoldSplitter, model_selection.GroupKFold):
     array([0, 0, 1, 1], dtype=uint8)
     """
 
-    _needs = ("groups",)
+    _required_inputs = ("groups",)
 
-    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
-        groups, rng = _count_groups(table, k), self._rng()
+    def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
+        groups, rng = _count_groups(table, k), self._shuffle_rng()
         if rng is None:
             folds = largest_into_lightest(groups.counts, k)
         else:
@@ -94,15 +92,15 @@ class StratifiedGroupKFold(FoldSplitter, model_selection.StratifiedGroupKFold):
     array([1, 0, 0, 0, 1], dtype=uint8)
     """
 
-    _needs = ("y", "groups")
+    _required_inputs = ("y", "groups")
 
-    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+    def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         require_enough(k, table.n, "sample")
         classes = count_classes(table)
         check_class_sizes(classes, k)
         groups = _count_groups(table, k)
         counts = _class_counts(table, groups, classes)
-        folds = stratify_groups(counts, k, self._rng())
+        folds = stratify_groups(counts, k, self._shuffle_rng())
         if not np.bincount(folds, minlength=k).all():
             folds = balancing.repair_folds(counts, folds, k, improve=False)
         warn_of_absent_classes(classes, balancing.fold_counts(counts, folds, k), least=k)
@@ -131,9 +129,10 @@ class BalancedGroupKFold(BaseKFold):
     array([6, 6])
     """
 
-    _needs, _may_use = ("groups",), ("y",)
+    _required_inputs = ("groups",)
+    _optional_inputs = ("y",)
 
-    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+    def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         groups = _count_groups(table, k)
         classes = count_classes(table) if "y" in table.columns else None
         counts = (
@@ -141,7 +140,7 @@ class BalancedGroupKFold(BaseKFold):
             if classes is None
             else _class_counts(table, groups, classes)
         )
-        folds = balancing.balance_groups(counts, groups.counts, k, self._rng())
+        folds = balancing.balance_groups(counts, groups.counts, k, self._shuffle_rng())
         if classes is not None:
             warn_of_absent_classes(classes, balancing.fold_counts(counts, folds, k))
         return write_by_group(table, groups, folds, out)

@@ -13,7 +13,8 @@ from .._columns.hashes import hashes
 from .._kernels import hashing
 from .._typing import Array, Split
 from ..folds import Folds
-from ._base import FoldSplitter, RequestsGroups
+from ._base import RequestsGroups
+from ._fold_splitter import FoldIds, FoldSplitter
 
 
 def _checked_seed(seed: Any) -> int:
@@ -42,12 +43,12 @@ class HashKFold(FoldSplitter, RequestsGroups):
     array([3, 2, 3], dtype=uint8)
     """
 
-    _needs = ("groups",)
+    _required_inputs = ("groups",)
 
     def __init__(self, n_splits: int = 5, *, random_state: int = 0) -> None:
         self.n_splits, self.random_state = KFold(n_splits).n_splits, _checked_seed(random_state)
 
-    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+    def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         seed = _checked_seed(self.random_state)
 
         def write(partition: Partition, _: Any, target: Array) -> None:
@@ -60,8 +61,8 @@ class HashKFold(FoldSplitter, RequestsGroups):
 
         return table.write("groups", write, code_dtype(k), out)
 
-    def _splits(self, table: Table) -> Iterator[Split]:
-        folds = Folds(self._assign(table, None))
+    def _iter_splits(self, table: Table) -> Iterator[Split]:
+        folds = Folds(self._make_fold_column(table, None))
         if n_empty := np.count_nonzero(folds.sizes == 0):
             raise ValueError(
                 f"No id hashes to {n_empty} of the {len(folds)} folds, which would be empty. "

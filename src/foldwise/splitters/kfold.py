@@ -10,8 +10,8 @@ from .._algorithms.shuffling import draw_key
 from .._blocks import Partition, Table
 from .._columns import changed_error, code_dtype, codes_in
 from .._typing import Array, Seed
-from ._base import FoldSplitter
 from ._checks import check_class_sizes, count_classes, require_enough
+from ._fold_splitter import FoldIds, FoldSplitter
 
 
 class _RowKFold(FoldSplitter):
@@ -30,7 +30,7 @@ class _RowKFold(FoldSplitter):
 
     def _randomness(self, table: Table) -> tuple[np.random.RandomState | None, int | None]:
         """The stream of scikit-learn's shuffle, or the key of the parallel one."""
-        rng = self._rng()
+        rng = self._shuffle_rng()
         if rng is not None and self.shuffle == "parallel":
             return None, draw_key(rng)
         if rng is not None:
@@ -57,7 +57,7 @@ class KFold(_RowKFold, model_selection.KFold):
     array([0, 0, 0, 1, 1], dtype=uint8)
     """
 
-    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+    def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         require_enough(k, table.n, "sample")
         rng, key = self._randomness(table)
         deal = Deal.of_rows(table.n, k, key)
@@ -92,9 +92,9 @@ class StratifiedKFold(_RowKFold, model_selection.StratifiedKFold):
     array([0, 1, 0, 0, 1, 1], dtype=uint8)
     """
 
-    _needs = ("y",)
+    _required_inputs = ("y",)
 
-    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+    def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         require_enough(k, table.n, "sample")
         rng, key = self._randomness(table)
         classes = count_classes(table)

@@ -15,7 +15,8 @@ from .._columns.value_counts import fractions_in
 from .._fold_column import FoldColumn
 from .._messages import list_some
 from .._typing import Array, Split
-from ._base import FoldSplitter, Splitter, check_out_holds
+from ._base import Splitter
+from ._fold_splitter import FoldSplitter, check_out_holds
 from .groups import write_by_group
 
 
@@ -38,9 +39,9 @@ class LeaveOneGroupOut(FoldSplitter, model_selection.LeaveOneGroupOut):
     array([2022, 2024])
     """
 
-    _needs = ("groups",)
+    _required_inputs = ("groups",)
 
-    def _assign(self, table: Table, out: Array | None) -> FoldColumn:
+    def _make_fold_column(self, table: Table, out: Array | None) -> FoldColumn:
         groups = count_values(table, "groups")
         _require_more_than(1, groups.size)
         check_out_holds(out, groups.size)
@@ -50,7 +51,7 @@ class LeaveOneGroupOut(FoldSplitter, model_selection.LeaveOneGroupOut):
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of distinct `groups`."""
-        return count_values(self._open(None, None, groups), "groups").size
+        return count_values(self._open_inputs(None, None, groups), "groups").size
 
 
 class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
@@ -62,9 +63,9 @@ class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
         The number of groups in each test set.
     """
 
-    _needs = ("groups",)
+    _required_inputs = ("groups",)
 
-    def _splits(self, table: Table) -> Iterator[Split]:
+    def _iter_splits(self, table: Table) -> Iterator[Split]:
         groups = encode(table.columns["groups"], "groups").compact()
         if self.n_groups < 1:
             raise ValueError(f"n_groups must be 1 or more, not {self.n_groups}.")
@@ -76,7 +77,9 @@ class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of combinations of `groups`."""
-        return math.comb(count_values(self._open(None, None, groups), "groups").size, self.n_groups)
+        return math.comb(
+            count_values(self._open_inputs(None, None, groups), "groups").size, self.n_groups
+        )
 
 
 class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
@@ -104,10 +107,10 @@ class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
             self.test_fold = codes.translate(names)
         self.unique_folds = np.unique(names[names != -1])
 
-    def _open(self, X: Any, y: Any, groups: Any) -> Table:
+    def _open_inputs(self, X: Any, y: Any, groups: Any) -> Table:
         return open_table(test_fold=self.test_fold, X=X, y=y, groups=groups).only("test_fold")
 
-    def _splits(self, table: Table) -> Iterator[Split]:
+    def _iter_splits(self, table: Table) -> Iterator[Split]:
         ids, folds = as_kernel_array(self.test_fold), self.unique_folds
         if len(ids) > 1 << 16:
             # Each split reads the column twice, so a long one is worth narrowing first.
@@ -115,7 +118,7 @@ class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
             ids, folds = codes[0 : len(ids)], np.searchsorted(codes.values, folds)
         return (split_indices(ids, fold) for fold in folds.tolist())
 
-    def _assign(self, table: Table, out: Array | None) -> FoldColumn:
+    def _make_fold_column(self, table: Table, out: Array | None) -> FoldColumn:
         remedy = "A fold column tests every row. Use split() to keep rows for training alone."
         refuse_rows("test_fold", self.test_fold, lambda fold: fold == -1, "-1 value", remedy)
         codes = encode(self.test_fold, "test_fold")

@@ -1,7 +1,5 @@
 """Stratifying rows that each have any number of labels."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
@@ -9,8 +7,8 @@ from .._algorithms.balancing import balance_units, fold_counts, spread_rare_clas
 from .._blocks import Table
 from .._columns.indicators import indicator_matrix
 from .._typing import Array
-from ._base import BaseKFold
 from ._checks import optional_groups, require_enough, warn_of_absent_classes
+from ._fold_splitter import BaseKFold, FoldIds
 
 
 class MultilabelStratifiedKFold(BaseKFold):
@@ -33,9 +31,10 @@ class MultilabelStratifiedKFold(BaseKFold):
     array([1, 0, 1, 0], dtype=uint8)
     """
 
-    _needs, _may_use = ("y",), ("groups",)
+    _required_inputs = ("y",)
+    _optional_inputs = ("groups",)
 
-    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+    def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         table.require_in_memory(
             "MultilabelStratifiedKFold", "StratifiedKFold on one label, or HashKFold"
         )
@@ -48,9 +47,12 @@ class MultilabelStratifiedKFold(BaseKFold):
             counts, sizes = members.tocsr() @ labels, groups.counts
             counts.sort_indices()
         folds = spread_rare_classes(
-            counts, sizes, shares, balance_units(counts, sizes, shares, self._rng())
+            counts, sizes, shares, balance_units(counts, sizes, shares, self._shuffle_rng())
         )
         if groups is not None:
             warn_of_absent_classes(None, fold_counts(counts, folds, k), least=k)
             return groups.translate(folds, out)
-        return folds if out is None else np.copyto(out, folds, casting="unsafe")
+        if out is None:
+            return folds
+        np.copyto(out, folds, casting="unsafe")
+        return out

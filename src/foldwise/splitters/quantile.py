@@ -1,7 +1,5 @@
 """Stratifying a continuous target."""
 
-from typing import Any
-
 import numpy as np
 
 from .._algorithms.balancing import balance_units
@@ -14,8 +12,8 @@ from .._blocks import Table, as_kernel_array, materialise
 from .._columns import Codes, Numbers, code_dtype
 from .._columns.integers import encode_integers
 from .._typing import Array, Rows
-from ._base import BaseKFold
 from ._checks import optional_groups, require_enough
+from ._fold_splitter import BaseKFold, FoldIds
 
 # Up to here a sort is cheap, and every run of k values can be a stratum.
 _MOST_SORTED = 1 << 17
@@ -71,14 +69,15 @@ class QuantileKFold(BaseKFold):
     array([0, 1, 0, 1], dtype=uint8)
     """
 
-    _needs, _may_use = ("y",), ("groups",)
+    _required_inputs = ("y",)
+    _optional_inputs = ("groups",)
 
-    def _ids(self, table: Table, k: int, out: Array | None) -> Any:
+    def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         table.require_in_memory("QuantileKFold", "StratifiedKFold on bins of the target")
         require_enough(k, n := table.n, "sample")
         y = Numbers(table.columns["y"], "y").single()
         y.require_finite()
-        groups, rng = optional_groups(table, k), self._rng()
+        groups, rng = optional_groups(table, k), self._shuffle_rng()
         if groups is not None:
             n_bins = min(20, max(2, n // k))
             bins = _bins(table, y, n * np.arange(1, n_bins) // n_bins, max(n // 40, 2))

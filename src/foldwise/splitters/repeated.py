@@ -21,7 +21,7 @@ class _Repeats:
     n_repeats: int
     random_state: Seed
 
-    def _rounds(self) -> Iterator[Any]:
+    def _iter_repeats(self) -> Iterator[Any]:
         """Yield a splitter for each repeat. They draw from one stream, in turn."""
         raise NotImplementedError
 
@@ -37,21 +37,21 @@ class _Repeats:
         -------
         list of Folds
         """
-        return [cv.assign(X, y, groups) for cv in self._rounds()]
+        return [cv.assign(X, y, groups) for cv in self._iter_repeats()]
 
 
 class _RepeatedRows(_Repeats, Splitter):
     cv: Any
     cvargs: dict[str, Any]
 
-    def _rounds(self) -> Iterator[Any]:
+    def _iter_repeats(self) -> Iterator[Any]:
         rng = shuffling.random_state(self.random_state)
         for _ in range(self.n_repeats):
             yield self.cv(shuffle=True, random_state=rng, **self.cvargs)
 
-    def _splits(self, table: Table) -> Iterator[Split]:
-        for cv in self._rounds():
-            yield from cv._splits(table)
+    def _iter_splits(self, table: Table) -> Iterator[Split]:
+        for cv in self._iter_repeats():
+            yield from cv._iter_splits(table)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds times the number of repeats. The arguments are ignored."""
@@ -91,7 +91,7 @@ class RepeatedStratifiedKFold(_RepeatedRows, model_selection.RepeatedStratifiedK
         Seeds the shuffles.
     """
 
-    _needs = ("y",)
+    _required_inputs = ("y",)
 
     def __init__(
         self, *, n_splits: int = 5, n_repeats: int = 10, random_state: Seed = None
@@ -132,7 +132,7 @@ class Repeated(_Repeats, model_selection.BaseCrossValidator):
             raise ValueError(f"n_repeats must be a whole number above 0, not {n_repeats!r}.")
         self.cv, self.n_repeats, self.random_state = cv, n_repeats, random_state
 
-    def _rounds(self) -> Iterator[Any]:
+    def _iter_repeats(self) -> Iterator[Any]:
         seed = self.cv.random_state if self.random_state is None else self.random_state
         rng = shuffling.random_state(seed)
         for _ in range(self.n_repeats):
@@ -147,7 +147,7 @@ class Repeated(_Repeats, model_selection.BaseCrossValidator):
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Split]:
         """Yield the training and test rows of each split of each repeat, as `cv` does."""
-        for cv in self._rounds():
+        for cv in self._iter_repeats():
             yield from cv.split(X, y, groups)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

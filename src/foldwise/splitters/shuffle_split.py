@@ -48,7 +48,7 @@ class ShuffleSplit(_HoldOuts, model_selection.ShuffleSplit):
         Seeds the draws.
     """
 
-    def _splits(self, table: Table) -> Iterator[Split]:
+    def _iter_splits(self, table: Table) -> Iterator[Split]:
         sizes, rng = self._sizes(table.n), random_state(self.random_state)
         for _ in range(self.n_splits):
             yield _as_indices(random_parts(table.n, sizes, rng))
@@ -69,9 +69,9 @@ class StratifiedShuffleSplit(_HoldOuts, model_selection.StratifiedShuffleSplit):
         Seeds the draws.
     """
 
-    _needs = ("y",)
+    _required_inputs = ("y",)
 
-    def _splits(self, table: Table) -> Iterator[Split]:
+    def _iter_splits(self, table: Table) -> Iterator[Split]:
         sizes = self._sizes(table.n)
         classes = hold_out_strata(table.columns["y"], "y")
         check_strata(classes, sizes, "y")
@@ -97,9 +97,10 @@ class GroupShuffleSplit(_HoldOuts, model_selection.GroupShuffleSplit):
         Seeds the draws.
     """
 
-    _needs, _default_share = ("groups",), 0.2
+    _required_inputs = ("groups",)
+    _default_share = 0.2
 
-    def _splits(self, table: Table) -> Iterator[Split]:
+    def _iter_splits(self, table: Table) -> Iterator[Split]:
         groups = encode(table.columns["groups"], "groups").compact()
         sizes, rng = self._sizes(groups.size, "group"), random_state(self.random_state)
         for _ in range(self.n_splits):

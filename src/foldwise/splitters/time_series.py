@@ -16,7 +16,7 @@ from .._blocks import Table
 from .._columns.time_units import seconds
 from .._columns.times import Timeline, timeline
 from .._typing import Split
-from ._base import RequestsGroups, Splitter
+from ._base import RequestsGroups
 
 Span: TypeAlias = int | datetime.timedelta | np.timedelta64
 
@@ -78,7 +78,7 @@ def _start_of_gap(times: Timeline, stop: int, gap: Any) -> int:
     return bisect.bisect_left(range(stop), clock(stop) - seconds(gap), key=clock)
 
 
-class GroupTimeSeriesSplit(Splitter, RequestsGroups):
+class GroupTimeSeriesSplit(RequestsGroups):
     """Train on the past and test on what follows, with no timestamp on both sides.
 
     Pass the timestamps as `groups`, in any row order: dates, numbers, ISO 8601 strings or an
@@ -105,7 +105,7 @@ class GroupTimeSeriesSplit(Splitter, RequestsGroups):
     [1 2 3 4] [0]
     """
 
-    _needs = ("groups",)
+    _required_inputs = ("groups",)
 
     def __init__(
         self,
@@ -154,7 +154,7 @@ class GroupTimeSeriesSplit(Splitter, RequestsGroups):
             windows.append((slice(first, end), slice(start, stop)))
         return windows
 
-    def _splits(self, table: Table) -> Iterator[Split]:
+    def _iter_splits(self, table: Table) -> Iterator[Split]:
         times = timeline(table.columns["groups"], "groups")
         codes = times.codes.compact()
         for train, test in self._windows(times):
