@@ -1,55 +1,75 @@
-"""From requested sizes to numbers of rows."""
+"""From the sizes that a user asks for to the number of rows in each part of a hold-out."""
 
 import math
 import numbers
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
+# A share if it is a float, and a count if it is an integer.
 Size: TypeAlias = float | int | None
+# The number of rows, or of groups, in each part: training first, and test last.
+PartSizes: TypeAlias = list[int]
 
 
-def _is_share(size: Any) -> bool:
+def _is_share(size: Size) -> bool:
     return isinstance(size, float | np.floating)
 
 
-def _check(name: str, size: Size, n: int, noun: str) -> None:
+def _check_size(name: str, size: Size, n: int, noun: str) -> None:
     is_count = isinstance(size, numbers.Integral) and not isinstance(size, bool)
-    if size is None or not (0 < size < n if is_count else _is_share(size) and 0 < size < 1):
+    limit = n if is_count else 1
+    if size is None or not (is_count or _is_share(size)) or not 0 < size < limit:
         raise ValueError(
             f"{name}={size!r} must be a share between 0 and 1, or a whole number above 0 and "
             f"below the number of {noun}s, {n}."
         )
 
 
-def _rows(size: Any, n: int, up: bool, forgiving: bool = False) -> int:
-    """Round a share of `n`. If `forgiving`, ignore float error in a product that is whole."""
+def _as_count(size: float, n: int, rounding: Callable[[float], int]) -> int:
+    """A count as it is, or a share of `n` rounded."""
+    return rounding(size * n) if _is_share(size) else int(size)
+
+
+def _as_intended_count(size: float, n: int, rounding: Callable[[float], int]) -> int:
+    """As `_as_count`, but for float error: 0.07 of 100 is 7, not 7.000000000000001 rounded up."""
     if not _is_share(size):
         return int(size)
-    exact = size * n
-    if forgiving and abs(exact - round(exact)) <= 2 * np.finfo(type(size)).eps * exact:
-        return round(exact)
-    return math.ceil(exact) if up else math.floor(exact)
+    product = size * n
+    if abs(product - round(product)) <= 2 * np.finfo(type(size)).eps * product:
+        return round(product)
+    return rounding(product)
+
+
+def _counts_of_both(n: int, train: float, test: float) -> PartSizes:
+    """Round two sizes, without letting float error lose or gain a row when they make up `n`."""
+    if _is_share(train) and _is_share(test) and train + test > 1:
+        raise ValueError(f"train_size and test_size add up to {train + test}, which is over 1.")
+    sizes = [_as_count(train, n, math.floor), _as_count(test, n, math.ceil)]
+    if sum(sizes) == n:
+        return sizes
+    intended = [_as_intended_count(train, n, math.floor), _as_intended_count(test, n, math.ceil)]
+    return intended if sum(intended) == n else sizes
 
 
 def train_and_test(
-    n: int, train: Size, test: Size, default: float, noun: str = "sample"
-) -> tuple[int, int]:
+    n: int, train: Size, test: Size, default_test: float, noun: str = "sample"
+) -> PartSizes:
     """scikit-learn's sizes, but for those that float error makes lose or gain a row."""
-    test = default if train is None and test is None else test
-    for name, size in (("train_size", train), ("test_size", test)):
-        if size is not None:
-            _check(name, size, n, noun)
     if train is None:
-        sizes = (n - _rows(test, n, up=True), _rows(test, n, up=True))
+        test = default_test if test is None else test
+        _check_size("test_size", test, n, noun)
+        n_test = _as_count(test, n, math.ceil)
+        sizes = [n - n_test, n_test]
     elif test is None:
-        sizes = (_rows(train, n, up=False), n - _rows(train, n, up=False))
+        _check_size("train_size", train, n, noun)
+        n_train = _as_count(train, n, math.floor)
+        sizes = [n_train, n - n_train]
     else:
-        if _is_share(train) and _is_share(test) and train + test > 1:
-            raise ValueError(f"train_size and test_size add up to {train + test}, which is over 1.")
-        sizes = (_rows(train, n, up=False), _rows(test, n, up=True))
-        meant = (_rows(train, n, up=False, forgiving=True), _rows(test, n, up=True, forgiving=True))
-        sizes = meant if sum(sizes) != n and sum(meant) == n else sizes
+        _check_size("train_size", train, n, noun)
+        _check_size("test_size", test, n, noun)
+        sizes = _counts_of_both(n, train, test)
     if sum(sizes) > n:
         raise ValueError(
             f"train_size and test_size come to {sum(sizes)} {noun}s, but there are {n}."
@@ -62,13 +82,15 @@ def train_and_test(
     return sizes
 
 
-def train_val_and_test(n: int, val: Size, test: Size) -> tuple[int, int, int]:
-    _check("val_size", val, n, "sample")
-    _check("test_size", test, n, "sample")
-    n_val, n_test = (_rows(size, n, up=True, forgiving=True) for size in (val, test))
+def train_val_and_test(n: int, val: float, test: float) -> PartSizes:
+    """Round both held-out parts up, and leave the rest for training."""
+    _check_size("val_size", val, n, "sample")
+    _check_size("test_size", test, n, "sample")
+    n_val = _as_intended_count(val, n, math.ceil)
+    n_test = _as_intended_count(test, n, math.ceil)
     if n_val + n_test >= n:
         raise ValueError(
             f"val_size and test_size come to {n_val + n_test} of {n} samples, so the train set "
             "will be empty. Both are shares of the whole."
         )
-    return n - n_val - n_test, n_val, n_test
+    return [n - n_val - n_test, n_val, n_test]

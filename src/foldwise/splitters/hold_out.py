@@ -18,8 +18,10 @@ from .._columns.taking import take_each
 from .._messages import counted
 from .._typing import Array, Seed
 from ._checks import USE_QUANTILES, warn_of_classes_left_out, warn_of_missed_sizes
-from ._sizes import Size, train_and_test, train_val_and_test
+from ._sizes import PartSizes, Size, train_and_test, train_val_and_test
 from .strata import check_strata, hold_out_strata
+
+_DEFAULT_TEST_SHARE = 0.25
 
 
 def train_test_split(
@@ -64,8 +66,12 @@ def train_test_split(
     if not shuffle and (stratify is not None or groups is not None):
         raise ValueError("stratify and groups choose rows at random, so they need shuffle=True.")
     rng = shuffling.random_state(random_state) if shuffle else None
-    return _split(
-        arrays, lambda n: train_and_test(n, train_size, test_size, 0.25), stratify, groups, rng
+    return _split_arrays(
+        arrays,
+        lambda n: train_and_test(n, train_size, test_size, _DEFAULT_TEST_SHARE),
+        stratify,
+        groups,
+        rng,
     )
 
 
@@ -99,18 +105,19 @@ def train_val_test_split(
     [7, 2, 1]
     """
     rng = shuffling.random_state(random_state)
-    return _split(
+    return _split_arrays(
         arrays, lambda n: train_val_and_test(n, val_size, test_size), stratify, groups, rng
     )
 
 
-def _split(
+def _split_arrays(
     arrays: Sequence[Any],
-    sizes_for: Callable[[int], Sequence[int]],
+    sizes_for: Callable[[int], PartSizes],
     stratify: Any,
     groups: Any,
     rng: np.random.RandomState | None,
 ) -> list[Any]:
+    """Choose the rows of each part, and take them from each array. No `rng` means no shuffle."""
     if not arrays:
         raise ValueError("There is nothing to split. Pass at least one array.")
     named = {f"array {position}": array for position, array in enumerate(arrays)}
@@ -119,13 +126,14 @@ def _split(
         "A hold-out split", "a fold of a K-fold splitter's assign() as the test set"
     )
     sizes = sizes_for(table.n)
-    # A call that scikit-learn has goes by position alone, as it does there.
-    if groups is not None or len(sizes) > 2:
+    # A call that scikit-learn accepts must pair rows by position alone, as it does there.
+    is_scikit_learn_call = groups is None and len(sizes) == 2
+    if not is_scikit_learn_call:
         require_aligned(**table.columns)
     if rng is None:
         parts: list[Array] = np.split(np.arange(sum(sizes)), sizes[:1])
     elif groups is not None:
-        parts = _grouped(groups, stratify, sizes, rng)
+        parts = _parts_of_whole_groups(groups, stratify, sizes, rng)
     elif stratify is not None:
         classes = hold_out_strata(stratify, "stratify")
         check_strata(classes, sizes, "stratify")
@@ -136,21 +144,23 @@ def _split(
     return [part for array in arrays for part in take_each(array, parts)]
 
 
-def _grouped(
+def _parts_of_whole_groups(
     groups: Any, stratify: Any, sizes: Sequence[int], rng: np.random.RandomState
 ) -> list[Array]:
-    codes, classes = encode(groups, "groups"), None
-    if codes.size < len(sizes):
+    """The rows of each part, with every group in one part alone."""
+    group_codes = encode(groups, "groups")
+    if group_codes.size < len(sizes):
         raise ValueError(
-            f"{counted(codes.size, 'group')} cannot fill {len(sizes)} sets and stay whole."
+            f"{counted(group_codes.size, 'group')} cannot fill {len(sizes)} sets and stay whole."
         )
+    classes = None
     if stratify is not None:
         columns = encode_columns(stratify, "stratify")
         for column in columns:
             require_class_labels(column, "stratify", USE_QUANTILES)
         classes = combine(columns)
-    parts, class_counts = holdout.grouped_parts(codes, classes, sizes, rng)
-    warn_of_missed_sizes(sizes, [len(part) for part in parts], len(codes))
+    parts, class_counts = holdout.grouped_parts(group_codes, classes, sizes, rng)
+    warn_of_missed_sizes(sizes, [len(part) for part in parts], len(group_codes))
     if classes is not None:
         warn_of_classes_left_out(classes, class_counts)
     return parts

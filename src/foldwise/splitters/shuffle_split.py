@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn import model_selection
@@ -12,27 +12,35 @@ from .._algorithms.indices import TEST, TRAIN, UNUSED, indices_by_code
 from .._algorithms.shuffling import random_state
 from .._blocks import Table, materialise
 from .._columns import encode
-from .._typing import Array, Split
+from .._typing import Array, Seed, Split
 from ._base import Splitter
 from ._checks import warn_of_classes_left_out
-from ._sizes import train_and_test
+from ._sizes import PartSizes, Size, train_and_test
 from .strata import check_strata, hold_out_strata
 
 
 class _HoldOuts(Splitter):
-    _default_share: ClassVar[float] = 0.1
+    """A splitter that draws each hold-out afresh. scikit-learn's class sets the attributes."""
+
+    _default_test_share: ClassVar[float] = 0.1
     n_splits: int
-    train_size: Any
-    test_size: Any
-    random_state: Any
+    train_size: Size
+    test_size: Size
+    random_state: Seed
 
-    def _sizes(self, n: int, noun: str = "sample") -> tuple[int, int]:
-        return train_and_test(n, self.train_size, self.test_size, self._default_share, noun)
+    def _part_sizes(self, n: int, noun: str = "sample") -> PartSizes:
+        """How many of `n` rows, or groups, are for training and for testing."""
+        return train_and_test(n, self.train_size, self.test_size, self._default_test_share, noun)
 
 
-def _as_indices(parts: list[Array]) -> Split:
-    train, test = (own if own.dtype == np.intp else materialise(own, np.intp) for own in parts)
-    return train, test
+def _as_indices(rows: Array) -> Array:
+    """Widen row numbers, which are drawn in a narrow dtype, to the one that ``split`` yields."""
+    return rows if rows.dtype == np.intp else materialise(rows, np.intp)
+
+
+def _as_split(parts: list[Array]) -> Split:
+    train, test = parts
+    return _as_indices(train), _as_indices(test)
 
 
 class ShuffleSplit(_HoldOuts, model_selection.ShuffleSplit):
@@ -49,9 +57,10 @@ class ShuffleSplit(_HoldOuts, model_selection.ShuffleSplit):
     """
 
     def _iter_splits(self, table: Table) -> Iterator[Split]:
-        sizes, rng = self._sizes(table.n), random_state(self.random_state)
+        sizes = self._part_sizes(table.n)
+        rng = random_state(self.random_state)
         for _ in range(self.n_splits):
-            yield _as_indices(random_parts(table.n, sizes, rng))
+            yield _as_split(random_parts(table.n, sizes, rng))
 
 
 class StratifiedShuffleSplit(_HoldOuts, model_selection.StratifiedShuffleSplit):
@@ -72,14 +81,15 @@ class StratifiedShuffleSplit(_HoldOuts, model_selection.StratifiedShuffleSplit):
     _required_inputs = ("y",)
 
     def _iter_splits(self, table: Table) -> Iterator[Split]:
-        sizes = self._sizes(table.n)
+        sizes = self._part_sizes(table.n)
         classes = hold_out_strata(table.columns["y"], "y")
         check_strata(classes, sizes, "y")
         draws = stratified_parts(classes, sizes, random_state(self.random_state))
         warned = False
         for draw in itertools.islice(draws, max(self.n_splits, 0)):
-            warned = warned or warn_of_classes_left_out(classes, draw.class_counts)
-            yield _as_indices(draw.parts)
+            if not warned:
+                warned = warn_of_classes_left_out(classes, draw.class_counts)
+            yield _as_split(draw.parts)
 
 
 class GroupShuffleSplit(_HoldOuts, model_selection.GroupShuffleSplit):
@@ -98,13 +108,15 @@ class GroupShuffleSplit(_HoldOuts, model_selection.GroupShuffleSplit):
     """
 
     _required_inputs = ("groups",)
-    _default_share = 0.2
+    _default_test_share = 0.2
 
     def _iter_splits(self, table: Table) -> Iterator[Split]:
         groups = encode(table.columns["groups"], "groups").compact()
-        sizes, rng = self._sizes(groups.size, "group"), random_state(self.random_state)
+        sizes = self._part_sizes(groups.size, "group")
+        rng = random_state(self.random_state)
         for _ in range(self.n_splits):
             train, test = random_parts(groups.size, sizes, rng)
-            sides = np.full(groups.size, UNUSED, np.uint8)
-            sides[train], sides[test] = TRAIN, TEST
-            yield indices_by_code(groups, sides)
+            side_of_group = np.full(groups.size, UNUSED, np.uint8)
+            side_of_group[train] = TRAIN
+            side_of_group[test] = TEST
+            yield indices_by_code(groups, side_of_group)

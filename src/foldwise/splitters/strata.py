@@ -39,9 +39,10 @@ def strata(*columns: Any) -> Array:
     table.require_in_memory(
         "strata()", "Dask itself to join the columns into one, such as a string"
     )
-    codes = combine(
-        [own for name, data in table.columns.items() for own in encode_columns(data, name)]
-    )
+    encoded: list[Codes] = []
+    for name, data in table.columns.items():
+        encoded += encode_columns(data, name)
+    codes = combine(encoded)
     return codes.translate(np.arange(codes.size, dtype=codes.dtype))
 
 
@@ -50,12 +51,12 @@ def hold_out_strata(data: Any, name: str) -> Codes:
     codes = combine(encode_columns(data, name))
     if columns_of(data, name) is None:
         return codes
-    # It sorts rows as text. Rows that read alike but differ, which it merges, stay apart here.
+    # scikit-learn sorts rows as text. It merges rows that differ but read alike; we do not.
     examples = on_host(take(data, codes.first_rows))
     try:
         examples = check_array(examples, dtype=None)
     except TypeError:
-        # It cannot mix dates with numbers, so there is no order to match.
+        # scikit-learn cannot mix dates with numbers, so there is no order to match.
         return codes
     texts = np.array([" ".join(row) for row in examples.astype(str).tolist()])
     order = np.argsort(texts, kind="stable")
@@ -64,10 +65,11 @@ def hold_out_strata(data: Any, name: str) -> Codes:
 
 def check_strata(classes: Codes, sizes: Sequence[int], name: str) -> None:
     """Refuse classes that parts of these sizes cannot all hold."""
-    if (lone := classes.counts < 2).any():
+    has_one_row = classes.counts < 2
+    if has_one_row.any():
         raise ValueError(
             f"The least populated classes in {name} have only 1 member, which cannot be on both "
-            f"sides: {list_some(classes.values[lone])}. Merge or drop them. {USE_QUANTILES}"
+            f"sides: {list_some(classes.values[has_one_row])}. Merge or drop them. " + USE_QUANTILES
         )
     if min(sizes) < classes.size:
         raise ValueError(
