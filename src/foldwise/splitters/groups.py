@@ -8,7 +8,7 @@ from .._algorithms import balancing
 from .._algorithms.crosstab import Crosstab
 from .._algorithms.dealing import deal_shuffled_rows
 from .._algorithms.group_order import largest_into_lightest, stratify_groups
-from .._blocks import Table
+from .._blocks import Partition, Table
 from .._columns import ValueCounts, code_dtype, codes_in, count_values
 from .._typing import Array
 from ._checks import check_class_sizes, count_classes, require_enough, warn_of_absent_classes
@@ -21,24 +21,25 @@ def _count_groups(table: Table, k: int) -> ValueCounts:
     return groups
 
 
-def write_by_group(table: Table, groups: ValueCounts, folds: Array, out: Array | None) -> FoldIds:
+def write_by_group(
+    table: Table, groups: ValueCounts, fold_of_group: Array, out: Array | None
+) -> FoldIds:
     """Give each row the fold of its group."""
-    return table.write(
-        "groups",
-        lambda partition, _, target: codes_in(partition, groups).translate(folds, target),
-        folds.dtype,
-        out,
-    )
+
+    def write(partition: Partition, _: object, target: Array) -> None:
+        codes_in(partition, groups).translate(fold_of_group, target)
+
+    return table.write("groups", write, fold_of_group.dtype, out)
 
 
 def _class_counts(table: Table, groups: ValueCounts, classes: ValueCounts) -> sparse.csr_array:
+    """The number of rows of each class in each group, with a row for each group."""
     shape = (groups.size, classes.size)
-    return table.reduce(
-        lambda partition: Crosstab.of(
-            codes_in(partition, groups), codes_in(partition, classes), shape
-        ),
-        Crosstab.merge,
-    ).to_sparse()
+
+    def summarise(partition: Partition) -> Crosstab:
+        return Crosstab.of(codes_in(partition, groups), codes_in(partition, classes), shape)
+
+    return table.reduce(summarise, Crosstab.merge).to_sparse()
 
 
 class GroupKFold(FoldSplitter, model_selection.GroupKFold):
@@ -62,20 +63,21 @@ class GroupKFold(FoldSplitter, model_selection.GroupKFold):
     _required_inputs = ("groups",)
 
     def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
-        groups, rng = _count_groups(table, k), self._shuffle_rng()
+        groups = _count_groups(table, k)
+        rng = self._shuffle_rng()
         if rng is None:
-            folds = largest_into_lightest(groups.counts, k)
+            fold_of_group = largest_into_lightest(groups.counts, k)
         else:
-            folds = np.empty(groups.size, code_dtype(k))
-            deal_shuffled_rows(k, rng, folds)
-        return write_by_group(table, groups, folds, out)
+            fold_of_group = np.empty(groups.size, code_dtype(k))
+            deal_shuffled_rows(k, rng, fold_of_group)
+        return write_by_group(table, groups, fold_of_group, out)
 
 
 class StratifiedGroupKFold(FoldSplitter, model_selection.StratifiedGroupKFold):
-    """Keep groups whole and spread the classes, as scikit-learn's class of this name does.
+    """Keep groups whole and balance the classes, as scikit-learn's class of this name does.
 
     Where scikit-learn would leave a fold empty, the group that helps most is moved into it.
-    `BalancedGroupKFold` spreads the classes more evenly.
+    `BalancedGroupKFold` balances the classes better.
 
     Parameters
     ----------
@@ -100,15 +102,16 @@ class StratifiedGroupKFold(FoldSplitter, model_selection.StratifiedGroupKFold):
         check_class_sizes(classes, k)
         groups = _count_groups(table, k)
         counts = _class_counts(table, groups, classes)
-        folds = stratify_groups(counts, k, self._shuffle_rng())
-        if not np.bincount(folds, minlength=k).all():
-            folds = balancing.repair_folds(counts, folds, k, improve=False)
-        warn_of_absent_classes(classes, balancing.fold_counts(counts, folds, k), least=k)
-        return write_by_group(table, groups, folds, out)
+        fold_of_group = stratify_groups(counts, k, self._shuffle_rng())
+        if not np.bincount(fold_of_group, minlength=k).all():
+            fold_of_group = balancing.repair_folds(counts, fold_of_group, k, improve=False)
+        counts_by_fold = balancing.fold_counts(counts, fold_of_group, k)
+        warn_of_absent_classes(classes, counts_by_fold, least_rows=k)
+        return write_by_group(table, groups, fold_of_group, out)
 
 
 class BalancedGroupKFold(BaseKFold):
-    """Keep groups whole, and spread the rows and each class as evenly as they can be.
+    """Keep groups whole, and make the folds as even as they can be, in rows and in each class.
 
     A greedy start is improved by moves and swaps. Unshuffled, the classes are never less even than
     under `StratifiedGroupKFold`. Without `y`, only the rows are balanced.
@@ -135,12 +138,11 @@ class BalancedGroupKFold(BaseKFold):
     def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         groups = _count_groups(table, k)
         classes = count_classes(table) if "y" in table.columns else None
-        counts = (
-            balancing.no_classes(groups.size)
-            if classes is None
-            else _class_counts(table, groups, classes)
-        )
-        folds = balancing.balance_groups(counts, groups.counts, k, self._shuffle_rng())
+        if classes is None:
+            counts = balancing.no_classes(groups.size)
+        else:
+            counts = _class_counts(table, groups, classes)
+        fold_of_group = balancing.balance_groups(counts, groups.counts, k, self._shuffle_rng())
         if classes is not None:
-            warn_of_absent_classes(classes, balancing.fold_counts(counts, folds, k))
-        return write_by_group(table, groups, folds, out)
+            warn_of_absent_classes(classes, balancing.fold_counts(counts, fold_of_group, k))
+        return write_by_group(table, groups, fold_of_group, out)

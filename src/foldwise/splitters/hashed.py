@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import KFold
@@ -17,7 +16,7 @@ from ._base import RequestsGroups
 from ._fold_splitter import FoldIds, FoldSplitter
 
 
-def _checked_seed(seed: Any) -> int:
+def _checked_seed(seed: object) -> int:
     if not isinstance(seed, numbers.Integral) or not 0 <= int(seed) < 1 << 64:
         raise ValueError(f"random_state must be a whole number from 0 to 2**64 - 1, not {seed!r}.")
     return int(seed)
@@ -46,18 +45,18 @@ class HashKFold(FoldSplitter, RequestsGroups):
     _required_inputs = ("groups",)
 
     def __init__(self, n_splits: int = 5, *, random_state: int = 0) -> None:
-        self.n_splits, self.random_state = KFold(n_splits).n_splits, _checked_seed(random_state)
+        self.n_splits = KFold(n_splits).n_splits
+        self.random_state = _checked_seed(random_state)
 
     def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         seed = _checked_seed(self.random_state)
 
-        def write(partition: Partition, _: Any, target: Array) -> None:
-            if partition.n:
-                words = hashes(partition.columns["groups"], "groups", seed)
-                run(
-                    lambda b: hashing.remainders(words[b], k, target[b]),
-                    block_slices(partition.n, most=1 << 17),
-                )
+        def write(partition: Partition, _: object, target: Array) -> None:
+            if not partition.n:
+                return
+            id_hashes = hashes(partition.columns["groups"], "groups", seed)
+            blocks = block_slices(partition.n, most=1 << 17)
+            run(lambda block: hashing.remainders(id_hashes[block], k, target[block]), blocks)
 
         return table.write("groups", write, code_dtype(k), out)
 

@@ -1,12 +1,12 @@
 """K-fold over rows, plain and stratified."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from sklearn import model_selection
 
 from .._algorithms.dealing import Deal, deal_shuffled_rows
-from .._algorithms.shuffling import draw_key
+from .._algorithms.shuffling import draw_key, random_state
 from .._blocks import Partition, Table
 from .._columns import changed_error, code_dtype, codes_in
 from .._typing import Array, Seed
@@ -15,6 +15,8 @@ from ._fold_splitter import FoldIds, FoldSplitter
 
 
 class _RowKFold(FoldSplitter):
+    """A K-fold splitter of single rows, which also takes ``shuffle="parallel"``."""
+
     def __init__(
         self,
         n_splits: int = 5,
@@ -24,18 +26,21 @@ class _RowKFold(FoldSplitter):
     ) -> None:
         if isinstance(shuffle, str) and shuffle != "parallel":
             raise TypeError(f"shuffle must be True, False or 'parallel', not {shuffle!r}.")
-        as_flag = True if isinstance(shuffle, str) else shuffle
-        super().__init__(n_splits, shuffle=as_flag, random_state=random_state)  # type: ignore[call-arg]
+        shuffles = True if isinstance(shuffle, str) else shuffle
+        super().__init__(n_splits, shuffle=shuffles, random_state=random_state)  # type: ignore[call-arg]
         self.shuffle = shuffle
 
-    def _randomness(self, table: Table) -> tuple[np.random.RandomState | None, int | None]:
-        """The stream of scikit-learn's shuffle, or the key of the parallel one."""
-        rng = self._shuffle_rng()
-        if rng is not None and self.shuffle == "parallel":
-            return None, draw_key(rng)
-        if rng is not None:
-            table.require_in_memory("shuffle=True, being one random stream,", 'shuffle="parallel"')
-        return rng, None
+    def _serial_rng(self, table: Table) -> np.random.RandomState | None:
+        """The random stream for scikit-learn's shuffle, if that is the one asked for."""
+        if not self.shuffle or self.shuffle == "parallel":
+            return None
+        rng = random_state(self.random_state)
+        table.require_in_memory("shuffle=True, being one random stream,", 'shuffle="parallel"')
+        return rng
+
+    def _parallel_key(self) -> int | None:
+        """The key that picks the parallel shuffle's permutation, if that is the one asked for."""
+        return draw_key(random_state(self.random_state)) if self.shuffle == "parallel" else None
 
 
 class KFold(_RowKFold, model_selection.KFold):
@@ -59,10 +64,11 @@ class KFold(_RowKFold, model_selection.KFold):
 
     def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         require_enough(k, table.n, "sample")
-        rng, key = self._randomness(table)
+        rng = self._serial_rng(table)
+        key = self._parallel_key()
         deal = Deal.of_rows(table.n, k, key)
 
-        def write(partition: Partition, _: Any, target: Array) -> None:
+        def write(partition: Partition, _: object, target: Array) -> None:
             if partition.start + partition.n > deal.sizes[0]:
                 raise changed_error("The input")
             if rng is None:
@@ -96,18 +102,22 @@ class StratifiedKFold(_RowKFold, model_selection.StratifiedKFold):
 
     def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         require_enough(k, table.n, "sample")
-        rng, key = self._randomness(table)
+        rng = self._serial_rng(table)
+        key = self._parallel_key()
         classes = count_classes(table)
         check_class_sizes(classes, k)
         deal = Deal.of_classes(classes.counts, classes.first_rows.argsort(), k, key)
 
-        def write(partition: Partition, before: Any, target: Array) -> None:
+        def write(partition: Partition, counts_before: Array | int, target: Array) -> None:
             codes = codes_in(partition, classes)
-            if (before + codes.counts > deal.sizes).any():
+            if (counts_before + codes.counts > deal.sizes).any():
                 raise changed_error("y")
             if rng is None:
-                deal.write(codes, before, target)
+                deal.write(codes, counts_before, target)
             else:
                 deal.write_shuffled(codes, rng, target)
 
-        return table.write("y", write, code_dtype(k), out, lambda p: codes_in(p, classes).counts)
+        def class_counts(partition: Partition) -> Array:
+            return codes_in(partition, classes).counts
+
+        return table.write("y", write, code_dtype(k), out, class_counts)

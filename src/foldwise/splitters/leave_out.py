@@ -19,6 +19,11 @@ from ._base import Splitter
 from ._fold_splitter import FoldSplitter, check_out_holds
 from .groups import write_by_group
 
+# Up to here, a test_fold of plain integers is quicker to copy than to encode.
+_MOST_COPIED = 1024
+# Each split reads test_fold twice, so a longer one is worth narrowing first.
+_MOST_LEFT_WIDE = 1 << 16
+
 
 def _require_more_than(n_left_out: int, n_groups: int) -> None:
     if n_groups <= n_left_out:
@@ -45,8 +50,8 @@ class LeaveOneGroupOut(FoldSplitter, model_selection.LeaveOneGroupOut):
         groups = count_values(table, "groups")
         _require_more_than(1, groups.size)
         check_out_holds(out, groups.size)
-        ranks = np.arange(groups.size, dtype=code_dtype(groups.size))
-        ids = write_by_group(table, groups, ranks, out)
+        fold_of_group = np.arange(groups.size, dtype=code_dtype(groups.size))
+        ids = write_by_group(table, groups, fold_of_group, out)
         return FoldColumn(ids, table.n, groups.values, borrowed=out is not None)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -71,15 +76,14 @@ class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
             raise ValueError(f"n_groups must be 1 or more, not {self.n_groups}.")
         _require_more_than(self.n_groups, groups.size)
         for chosen in itertools.combinations(range(groups.size), self.n_groups):
-            sides = np.zeros(groups.size, np.uint8)
-            sides[list(chosen)] = TEST
-            yield indices_by_code(groups, sides)
+            side_of_group = np.zeros(groups.size, np.uint8)
+            side_of_group[list(chosen)] = TEST
+            yield indices_by_code(groups, side_of_group)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of combinations of `groups`."""
-        return math.comb(
-            count_values(self._open_inputs(None, None, groups), "groups").size, self.n_groups
-        )
+        table = self._open_inputs(None, None, groups)
+        return math.comb(count_values(table, "groups").size, self.n_groups)
 
 
 class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
@@ -95,11 +99,17 @@ class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
 
     def __init__(self, test_fold: Any) -> None:
         column = unwrap(test_fold, "test_fold")
-        if isinstance(column, np.ndarray) and column.dtype.kind == "i" and len(column) <= 1024:
-            self.test_fold = names = column.astype(int)
+        if (
+            isinstance(column, np.ndarray)
+            and column.dtype.kind == "i"
+            and len(column) <= _MOST_COPIED
+        ):
+            names = column.astype(int)
+            self.test_fold = names
         else:
             codes = encode(test_fold, "test_fold")
-            if len(fractions := fractions_in(codes.values)):
+            fractions = fractions_in(codes.values)
+            if len(fractions):
                 raise ValueError(
                     f"test_fold must hold whole numbers, not {list_some(fractions, 3)}."
                 )
@@ -111,11 +121,12 @@ class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
         return open_table(test_fold=self.test_fold, X=X, y=y, groups=groups).only("test_fold")
 
     def _iter_splits(self, table: Table) -> Iterator[Split]:
-        ids, folds = as_kernel_array(self.test_fold), self.unique_folds
-        if len(ids) > 1 << 16:
-            # Each split reads the column twice, so a long one is worth narrowing first.
+        ids = as_kernel_array(self.test_fold)
+        folds = self.unique_folds
+        if len(ids) > _MOST_LEFT_WIDE:
             codes = encode(ids, "test_fold").compact()
-            ids, folds = codes[0 : len(ids)], np.searchsorted(codes.values, folds)
+            ids = codes[0 : len(ids)]
+            folds = np.searchsorted(codes.values, folds)
         return (split_indices(ids, fold) for fold in folds.tolist())
 
     def _make_fold_column(self, table: Table, out: Array | None) -> FoldColumn:

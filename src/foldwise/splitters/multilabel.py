@@ -5,10 +5,21 @@ from scipy import sparse
 
 from .._algorithms.balancing import balance_units, fold_counts, spread_rare_classes
 from .._blocks import Table
+from .._columns import Codes
 from .._columns.indicators import indicator_matrix
 from .._typing import Array
 from ._checks import optional_groups, require_enough, warn_of_absent_classes
 from ._fold_splitter import BaseKFold, FoldIds
+
+
+def _sum_by_group(labels: sparse.csr_array, groups: Codes) -> sparse.csr_array:
+    """Add up the rows of an indicator matrix, to one row for each group."""
+    n = len(groups)
+    # Column i has a single 1, in the row of the group of sample i.
+    membership = sparse.csc_array((np.ones(n), groups[0:n].astype(np.intp), np.arange(n + 1)))
+    counts = membership.tocsr() @ labels
+    counts.sort_indices()
+    return counts
 
 
 class MultilabelStratifiedKFold(BaseKFold):
@@ -38,19 +49,17 @@ class MultilabelStratifiedKFold(BaseKFold):
         table.require_in_memory(
             "MultilabelStratifiedKFold", "StratifiedKFold on one label, or HashKFold"
         )
-        n, shares = table.n, np.full(k, 1 / k)
-        require_enough(k, n, "sample")
-        labels, groups = indicator_matrix(table.columns["y"], "y"), optional_groups(table, k)
-        counts, sizes = labels, np.ones(n)
+        require_enough(k, table.n, "sample")
+        labels = indicator_matrix(table.columns["y"], "y")
+        groups = optional_groups(table, k)
+        # The units that go whole into a fold are the groups, or else single rows.
+        counts = labels if groups is None else _sum_by_group(labels, groups)
+        sizes = np.ones(table.n) if groups is None else groups.counts
+        shares = np.full(k, 1 / k)
+        folds = balance_units(counts, sizes, shares, self._shuffle_rng())
+        folds = spread_rare_classes(counts, sizes, shares, folds)
         if groups is not None:
-            members = sparse.csc_array((np.ones(n), groups[0:n].astype(np.intp), np.arange(n + 1)))
-            counts, sizes = members.tocsr() @ labels, groups.counts
-            counts.sort_indices()
-        folds = spread_rare_classes(
-            counts, sizes, shares, balance_units(counts, sizes, shares, self._shuffle_rng())
-        )
-        if groups is not None:
-            warn_of_absent_classes(None, fold_counts(counts, folds, k), least=k)
+            warn_of_absent_classes(None, fold_counts(counts, folds, k), least_rows=k)
             return groups.translate(folds, out)
         if out is None:
             return folds

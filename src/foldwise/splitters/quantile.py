@@ -8,7 +8,7 @@ from .._algorithms.dealing import Deal
 from .._algorithms.quantiles import select_order_statistics
 from .._algorithms.search import SlotFinder
 from .._algorithms.shuffling import draw_key
-from .._blocks import Table, as_kernel_array, materialise
+from .._blocks import Partition, Table, as_kernel_array, materialise
 from .._columns import Codes, Numbers, code_dtype
 from .._columns.integers import encode_integers
 from .._typing import Array, Rows
@@ -17,35 +17,48 @@ from ._fold_splitter import BaseKFold, FoldIds
 
 # Up to here a sort is cheap, and every run of k values can be a stratum.
 _MOST_SORTED = 1 << 17
+_MOST_BINS_WITH_GROUPS = 20
 
 
 def _edge_ranks(n: int, k: int) -> Array:
     """Every half percent, and ever finer steps into both tails, where a few rows weigh most."""
-    tails = np.concatenate(
-        [
-            k * np.arange(1, 17),
-            k << np.arange(5, 40),
-            [(n - 1) * step // 10**power for power in (3, 4, 5) for step in (1, 2, 5)],
-        ]
-    )
-    tails = tails[tails < n // 200]
-    return np.unique(np.concatenate([tails, (n - 1) * np.arange(1, 200) // 200, n - 1 - tails]))
+    last = n - 1
+    half_percents = last * np.arange(1, 200) // 200
+    first_runs = k * np.arange(1, 17)
+    doubling_runs = k << np.arange(5, 40)
+    round_quantiles = [last * step // 10**power for power in (3, 4, 5) for step in (1, 2, 5)]
+    tail = np.concatenate([first_runs, doubling_runs, round_quantiles])
+    tail = tail[tail < n // 200]
+    return np.unique(np.concatenate([tail, half_percents, last - tail]))
 
 
 def _bins(table: Table, y: Numbers, ranks: Array, least_tie: int) -> Codes:
     """Bins between the values of these ranks. One tied `least_tie` times is a bin of its own."""
+    # All the rows count as one fold, with no weights.
     edges = select_order_statistics(
         table, lambda _: (None, y, None), 1, lambda _: ranks, copy=table.n <= _MOST_SORTED
     ).pick()
     finder = SlotFinder(edges)
-    slots: Rows = finder.rows(y)
-    codes = encode_integers(
-        slots if y.mapped else as_kernel_array(materialise(slots, code_dtype(finder.n_slots)))
-    )
-    slot = codes.values.astype(np.int64)
-    joined = np.where((slot % 2 == 1) & (codes.counts < least_tie), slot + 1, slot)
-    bins, new = np.unique(joined, return_inverse=True)
-    return codes.relabel(new, len(bins), lambda: bins)
+    slot_of_row: Rows = finder.rows(y)
+    if not y.mapped:
+        slot_of_row = as_kernel_array(materialise(slot_of_row, code_dtype(finder.n_slots)))
+    codes = encode_integers(slot_of_row)
+    # An odd slot holds the rows equal to an edge. If they are few, they join the slot above.
+    slots = codes.values.astype(np.int64)
+    joins_next = (slots % 2 == 1) & (codes.counts < least_tie)
+    bins, bin_of_code = np.unique(slots + joins_next, return_inverse=True)
+    return codes.relabel(bin_of_code, len(bins), lambda: bins)
+
+
+def _fold_of_each_group(
+    table: Table, y: Numbers, groups: Codes, k: int, rng: np.random.RandomState | None
+) -> Array:
+    """Balance the groups over a few wide bins of the target."""
+    n = table.n
+    n_bins = min(_MOST_BINS_WITH_GROUPS, max(2, n // k))
+    bins = _bins(table, y, n * np.arange(1, n_bins) // n_bins, least_tie=max(n // 40, 2))
+    counts = Crosstab.of(groups, bins, (groups.size, bins.size)).to_sparse()
+    return balance_units(counts, groups.counts, np.full(k, 1 / k), rng)
 
 
 class QuantileKFold(BaseKFold):
@@ -74,24 +87,22 @@ class QuantileKFold(BaseKFold):
 
     def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         table.require_in_memory("QuantileKFold", "StratifiedKFold on bins of the target")
-        require_enough(k, n := table.n, "sample")
+        n = table.n
+        require_enough(k, n, "sample")
         y = Numbers(table.columns["y"], "y").single()
         y.require_finite()
-        groups, rng = optional_groups(table, k), self._shuffle_rng()
+        groups = optional_groups(table, k)
+        rng = self._shuffle_rng()
         if groups is not None:
-            n_bins = min(20, max(2, n // k))
-            bins = _bins(table, y, n * np.arange(1, n_bins) // n_bins, max(n // 40, 2))
-            counts = Crosstab.of(groups, bins, (groups.size, bins.size)).to_sparse()
-            return groups.translate(
-                balance_units(counts, groups.counts, np.full(k, 1 / k), rng), out
-            )
+            return groups.translate(_fold_of_each_group(table, y, groups, k, rng), out)
         if n <= _MOST_SORTED:
-            bins = _bins(table, y, np.arange(0, n, k), 2)
+            bins = _bins(table, y, np.arange(0, n, k), least_tie=2)
         else:
-            bins = _bins(table, y, _edge_ranks(n, k), 1)
-        deal = Deal.of_classes(
-            bins.counts, np.arange(bins.size), k, None if rng is None else draw_key(rng)
-        )
-        return table.write(
-            "y", lambda _, before, ids: deal.write(bins, before, ids), code_dtype(k), out
-        )
+            bins = _bins(table, y, _edge_ranks(n, k), least_tie=1)
+        key = None if rng is None else draw_key(rng)
+        deal = Deal.of_classes(bins.counts, np.arange(bins.size), k, key)
+
+        def write(_: Partition, counts_before: Array | int, target: Array) -> None:
+            deal.write(bins, counts_before, target)
+
+        return table.write("y", write, code_dtype(k), out)

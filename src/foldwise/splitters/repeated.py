@@ -2,11 +2,11 @@
 
 import copy
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from sklearn import model_selection
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
 from .._algorithms import shuffling
 from .._blocks import Table
@@ -18,10 +18,12 @@ from .kfold import KFold, StratifiedKFold
 
 
 class _Repeats:
+    """Provides an ``assign`` that gives a fold column for each repeat."""
+
     n_repeats: int
     random_state: Seed
 
-    def _iter_repeats(self) -> Iterator[Any]:
+    def _iter_repeats(self) -> Iterator[model_selection.BaseCrossValidator]:
         """Yield a splitter for each repeat. They draw from one stream, in turn."""
         raise NotImplementedError
 
@@ -41,10 +43,12 @@ class _Repeats:
 
 
 class _RepeatedRows(_Repeats, Splitter):
-    cv: Any
-    cvargs: dict[str, Any]
+    """Repeats `KFold` or `StratifiedKFold`. The attributes have scikit-learn's names."""
 
-    def _iter_repeats(self) -> Iterator[Any]:
+    cv: Callable[..., KFold | StratifiedKFold]
+    cvargs: dict[str, int]
+
+    def _iter_repeats(self) -> Iterator[model_selection.BaseCrossValidator]:
         rng = shuffling.random_state(self.random_state)
         for _ in range(self.n_repeats):
             yield self.cv(shuffle=True, random_state=rng, **self.cvargs)
@@ -130,17 +134,36 @@ class Repeated(_Repeats, model_selection.BaseCrossValidator):
             )
         if not isinstance(n_repeats, numbers.Integral) or n_repeats < 1:
             raise ValueError(f"n_repeats must be a whole number above 0, not {n_repeats!r}.")
-        self.cv, self.n_repeats, self.random_state = cv, n_repeats, random_state
+        self.cv = cv
+        self.n_repeats = n_repeats
+        self.random_state = random_state
 
-    def _iter_repeats(self) -> Iterator[Any]:
+    def _iter_repeats(self) -> Iterator[model_selection.BaseCrossValidator]:
         seed = self.cv.random_state if self.random_state is None else self.random_state
         rng = shuffling.random_state(seed)
         for _ in range(self.n_repeats):
             cv = copy.copy(self.cv)
+            # HashKFold takes a number for its seed, not a stream.
             cv.random_state = shuffling.draw_key(rng) if isinstance(cv, HashKFold) else rng
             yield cv
 
-    def assign(self, X: Any = None, y: Any = None, groups: Any = None) -> list[Folds]:  # noqa: D102
+    def assign(self, X: Any = None, y: Any = None, groups: Any = None) -> list[Folds]:
+        """Give each row its fold in each repeat.
+
+        Parameters
+        ----------
+        X, y, groups : array-like, optional
+            As for the ``assign`` of `cv`.
+
+        Returns
+        -------
+        list of Folds
+
+        Raises
+        ------
+        TypeError
+            If `cv` has no ``assign``.
+        """
         if not hasattr(self.cv, "assign"):
             raise TypeError(f"{self.cv!r} has no assign(), so its repeats have none. Use split().")
         return super().assign(X, y, groups)
@@ -154,6 +177,6 @@ class Repeated(_Repeats, model_selection.BaseCrossValidator):
         """Return the number of splits of `cv` times the number of repeats."""
         return int(self.cv.get_n_splits(X, y, groups) * self.n_repeats)
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> MetadataRequest | MetadataRouter:
         """Ask for whatever `cv` asks for."""
         return get_routing_for_object(self.cv)
