@@ -1,10 +1,11 @@
 """``python -m foldwise``: the main job, on generated labels."""
 
 import argparse
+import functools
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from sklearn import model_selection
@@ -12,56 +13,74 @@ from sklearn import model_selection
 from . import KFold, StratifiedKFold, fold_scores
 from ._typing import Array, Split
 
-_FOLDS = _POSITIVES = 10
+_FOLDS = 10
+_POSITIVES = 10
+
+Result = TypeVar("Result")
 
 
-def _labels(n: int) -> tuple[Array, Array]:
+class _Labels(NamedTuple):
+    true: Array
+    predicted: Array
+
+
+class _TimedSplit(NamedTuple):
+    split: Split
+    seconds: float
+
+
+def _generate_labels(n: int) -> _Labels:
     """Ten positives first, and predictions that miss three and raise a false alarm in places."""
     y = np.zeros(n, np.int8)
     y[:_POSITIVES] = 1
     predicted = y.copy()
     predicted[[2, 5, 8]] = 0
     predicted[np.random.default_rng(0).integers(_POSITIVES, n, 6)] = 1
-    return y, predicted
+    return _Labels(y, predicted)
 
 
-def _measured(title: str, job: Callable[[], Any], n: int) -> Any:
+def _measured(title: str, job: Callable[[], Result], n: int) -> Result:
     """Run `job` twice: to compile its kernels, and then for the time and memory that it takes."""
     job()
     tracemalloc.start()
     started = time.perf_counter()
     result = job()
-    seconds, peak = time.perf_counter() - started, tracemalloc.get_traced_memory()[1]
+    seconds = time.perf_counter() - started
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     memory = f"{peak / 1e6:,.1f} MB ({peak / n:.2f} bytes a row)"
     print(f"\n{title}: time {seconds:.3f} s, peak memory {memory}")
     return result
 
 
-def _timed(splits: Iterator[Split]) -> tuple[float, Split | None]:
+def _next_split(splits: Iterator[Split]) -> _TimedSplit:
     started = time.perf_counter()
-    split = next(splits, None)
-    return time.perf_counter() - started, split
+    split = next(splits)
+    return _TimedSplit(split, time.perf_counter() - started)
 
 
 def _compare(y: Array) -> None:
-    next(StratifiedKFold(_FOLDS).split(y, y))
-    for name, ours in (("KFold", KFold), ("StratifiedKFold", StratifiedKFold)):
-        sides = [cv(_FOLDS).split(y, y) for cv in (ours, getattr(model_selection, name))]
-        seconds = np.zeros(2)
+    """Time our splits against scikit-learn's, and check fold by fold that they are equal."""
+    next(StratifiedKFold(_FOLDS).split(y, y))  # Compiles the kernels.
+    for splitter in (KFold, StratifiedKFold):
+        name = splitter.__name__
+        our_splits = splitter(_FOLDS).split(y, y)
+        their_splits = getattr(model_selection, name)(_FOLDS).split(y, y)
+        our_seconds = their_seconds = 0.0
         for fold in range(_FOLDS):
-            times, splits = zip(*map(_timed, sides), strict=True)
-            seconds += times
-            if not all(map(np.array_equal, *splits)):
+            ours = _next_split(our_splits)
+            theirs = _next_split(their_splits)
+            our_seconds += ours.seconds
+            their_seconds += theirs.seconds
+            if not all(map(np.array_equal, ours.split, theirs.split)):
                 raise SystemExit(f"{name} differs from scikit-learn's in fold {fold}.")
         print(
-            f"{name}.split: the folds are equal to scikit-learn's. {seconds[0]:.3f} s against its "
-            f"{seconds[1]:.3f} s, a ratio of {seconds[1] / seconds[0]:.1f}x."
+            f"{name}.split: the folds are equal to scikit-learn's. {our_seconds:.3f} s against its "
+            f"{their_seconds:.3f} s, a ratio of {their_seconds / our_seconds:.1f}x."
         )
 
 
-def main() -> None:
-    """Run the demonstration."""
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m foldwise",
         description="Split and score generated labels, of which the first ten are positive.",
@@ -73,22 +92,23 @@ def main() -> None:
     arguments = parser.parse_args()
     if not (arguments.rows >= 2 * _POSITIVES and arguments.rows.is_integer()):
         parser.error(f"--rows must be a whole number, {2 * _POSITIVES} or more")
+    return arguments
+
+
+def main() -> None:
+    """Run the demonstration."""
+    arguments = _parse_arguments()
     n = int(arguments.rows)
-    y, predicted = _labels(n)
+    y, predicted = _generate_labels(n)
     print(
         f"{n:,} generated labels, of which the first {_POSITIVES} are positive, in {_FOLDS} folds."
     )
     for cv in (KFold(_FOLDS), StratifiedKFold(_FOLDS)):
-        folds = _measured(f"{type(cv).__name__}.assign", lambda: cv.assign(y=y), n)  # noqa: B023
+        folds = _measured(f"{type(cv).__name__}.assign", functools.partial(cv.assign, y=y), n)
         print("positives per fold:", np.bincount(folds.ids[:_POSITIVES], minlength=_FOLDS).tolist())
     metrics = ["accuracy", "recall", "f1"]
-    print(
-        _measured(
-            "fold_scores of simulated predictions",
-            lambda: fold_scores(folds, y, predicted, metrics=metrics),
-            n,
-        )
-    )
+    score = functools.partial(fold_scores, folds, y, predicted, metrics=metrics)
+    print(_measured("fold_scores of simulated predictions", score, n))
     if arguments.compare:
         print()
         _compare(y)

@@ -3,7 +3,6 @@
 import inspect
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,13 +11,15 @@ from ._typing import Array
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn from the nearest line outside this package."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("foldwise."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, category, stacklevel=level)
 
 
-def list_some(items: Array | Sequence[Any], limit: int = 8) -> str:
+def list_some(items: Array | Sequence[object], limit: int = 8) -> str:
     """List the first few items."""
     first = (item.item() if isinstance(item, np.generic) else item for item in items[:limit])
     rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
@@ -26,4 +27,7 @@ def list_some(items: Array | Sequence[Any], limit: int = 8) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+    """A count with its noun: "1 class", "2 classes", "1,000 rows"."""
+    if count != 1:
+        noun += "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}"

@@ -1,17 +1,24 @@
 """Pictures of results. Each function takes plain arrays and returns a matplotlib figure."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._display import as_text
 from ._typing import Array
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
 _MOST_TICKS = 12
+_MOST_PANELS_ACROSS = 3
 
 
-def _panels(n: int, width: float, height: float) -> tuple[Any, list[Any]]:
+def _new_figure(n_panels: int, panel_width: float, panel_height: float) -> "Figure":
+    """A figure whose ``axes`` are a grid of empty panels."""
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
@@ -19,46 +26,59 @@ def _panels(n: int, width: float, height: float) -> tuple[Any, list[Any]]:
             "plot() needs matplotlib, from the extra foldwise[plot]. In a clone of foldwise, "
             'run: pip install ".[plot]"'
         ) from error
-    columns = min(n, 3)
-    rows = -(-n // columns)
-    figure = plt.figure(figsize=(width * columns, height * rows), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(n)]
+    across = min(n_panels, _MOST_PANELS_ACROSS)
+    down = math.ceil(n_panels / across)
+    figure = plt.figure(figsize=(panel_width * across, panel_height * down), layout="constrained")
+    for panel in range(n_panels):
+        figure.add_subplot(down, across, panel + 1)
+    return figure
 
 
-def _ticks(axis: Any, names: Array | Sequence[Any]) -> None:
-    at = range(0, len(names), -(-len(names) // _MOST_TICKS))
-    axis.set_ticks(at, [as_text(names[i]) for i in at], parse_math=False)
+def _label_ticks(axis: "Axis", names: Array) -> None:
+    """Label positions 0, 1, ... with `names`, leaving some out if there are many."""
+    positions = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
+    axis.set_ticks(positions, [as_text(names[i]) for i in positions], parse_math=False)
 
 
-def _fold_axis(axes: Any, names: Array) -> None:
-    _ticks(axes.yaxis, names)
+def _label_folds(axes: "Axes", names: Array) -> None:
+    """List the folds down the y axis, the first at the top."""
+    _label_ticks(axes.yaxis, names)
     axes.set(ylabel="fold", ylim=(len(names) - 0.5, -0.5))
 
 
-def scores(values: dict[str, Array], names: Array, classes: Array | None) -> Any:
+def scores(values: dict[str, Array], names: Array, classes: Array | None) -> "Figure":
     """A panel for each metric: its folds and their mean, or the summed confusion matrix."""
-    figure, panels = _panels(len(values), 3.6, 3)
-    for axes, (name, own) in zip(panels, values.items(), strict=True):
-        axes.set_title(as_text(name), parse_math=False)
-        if classes is not None and own.ndim > 1:
-            figure.colorbar(axes.imshow(own.sum(axis=0), cmap="Blues", vmin=0))
-            axes.set(xlabel="predicted", ylabel="true")
-            _ticks(axes.xaxis, classes)
-            _ticks(axes.yaxis, classes)
-            continue
-        axes.plot(own, np.arange(len(own)), "o")
-        axes.axvline(own.mean(), color="grey", linestyle="--")
-        axes.set_xlabel(f"mean {as_text(own.mean())}")
-        axes.locator_params(axis="x", nbins=4)
-        _fold_axis(axes, names)
+    figure = _new_figure(len(values), 3.6, 3)
+    for axes, (metric, by_fold) in zip(figure.get_axes(), values.items(), strict=True):
+        axes.set_title(as_text(metric), parse_math=False)
+        if classes is not None and by_fold.ndim > 1:
+            _draw_confusion_matrix(axes, by_fold.sum(axis=0), classes)
+        else:
+            _draw_fold_scores(axes, by_fold, names)
     return figure
+
+
+def _draw_confusion_matrix(axes: "Axes", counts: Array, classes: Array) -> None:
+    axes.figure.colorbar(axes.imshow(counts, cmap="Blues", vmin=0))
+    axes.set(xlabel="predicted", ylabel="true")
+    _label_ticks(axes.xaxis, classes)
+    _label_ticks(axes.yaxis, classes)
+
+
+def _draw_fold_scores(axes: "Axes", by_fold: Array, names: Array) -> None:
+    axes.plot(by_fold, np.arange(len(by_fold)), "o")
+    axes.axvline(by_fold.mean(), color="grey", linestyle="--")
+    axes.set_xlabel(f"mean {as_text(by_fold.mean())}")
+    axes.locator_params(axis="x", nbins=4)
+    _label_folds(axes, names)
 
 
 def interval(
     name: str, estimate: float, low: float, high: float, level: float, p_value: float | None
-) -> Any:
+) -> "Figure":
     """An estimate and its bounds. With a `p_value`, it is a difference, and zero is marked."""
-    figure, (axes,) = _panels(1, 5, 1.6)
+    figure = _new_figure(1, 5, 1.6)
+    (axes,) = figure.axes
     axes.plot([low, high], [0, 0], "|-", color="C0", markersize=14)
     axes.plot(estimate, 0, "o", color="C0")
     axes.set(yticks=[], xlabel=name, title=f"{100 * level:g}% interval")
@@ -70,49 +90,56 @@ def interval(
 
 def balance(
     names: Array, sizes: Array, layout: Array, shares: dict[Any, Array], quantiles: Array | None
-) -> Any:
+) -> "Figure":
     """Where the folds lie along the rows, and what each holds."""
-    figure, (where, what) = _panels(2, 5, 3.2)
-    n, k = sizes.sum(), len(names)
-    image = where.imshow(
-        layout,
-        cmap="Blues",
-        vmin=0,
-        aspect="auto",
-        interpolation="nearest",
-        extent=(0, n, k - 0.5, -0.5),
-    )
-    figure.colorbar(image, label="share of the rows there")
-    where.set(title="Where the folds lie", xlabel="row")
-    where.locator_params(axis="x", nbins=5)
-    folds = np.arange(k)
+    figure = _new_figure(2, 5, 3.2)
+    layout_axes, content_axes = figure.axes
+    _draw_layout(layout_axes, layout, sizes)
     if quantiles is not None:
-        what.hlines(folds, quantiles[:, 0], quantiles[:, -1])
-        what.hlines(folds, quantiles[:, 1], quantiles[:, -2], linewidth=min(7, 100 / k))
-        what.plot(
-            quantiles[:, 2], folds, "|", color="C1", markersize=min(12, 150 / k), markeredgewidth=2
-        )
-        what.set(title="The target in each fold", xlabel="5, 25, 50, 75 and 95% quantiles")
+        _draw_quantiles(content_axes, quantiles)
     else:
-        # Against an even share, a rare class shows as clearly as a common one.
-        (rows,) = what.plot(sizes * k / n, folds, "k|", markersize=min(14, 150 / k), zorder=3)
-        marks = [
-            what.plot(own * k, folds, "o", alpha=0.8, markersize=min(6, 1 + 100 / k))[0]
-            for own in shares.values()
-        ]
-        what.axvline(1, color="grey", linestyle="--", linewidth=1)
-        what.set(title="What each fold holds", xlabel="times an even share")
-        left, right = what.get_xlim()
-        what.set_xlim(min(left, 0.95), max(right, 1.05))
-        legend = what.legend(
-            [rows, *marks],
-            [""] * (1 + len(marks)),
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            frameon=False,
-        )
-        for entry, label in zip(legend.get_texts(), ["all rows", *shares], strict=True):
-            entry.set(text=as_text(label), parse_math=False)
-    _fold_axis(where, names)
-    _fold_axis(what, names)
+        _draw_shares(content_axes, sizes, shares)
+    _label_folds(layout_axes, names)
+    _label_folds(content_axes, names)
     return figure
+
+
+def _draw_layout(axes: "Axes", layout: Array, sizes: Array) -> None:
+    """Shade each fold's share of each stretch of the rows."""
+    extent = (0, sizes.sum(), len(sizes) - 0.5, -0.5)
+    image = axes.imshow(
+        layout, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest", extent=extent
+    )
+    axes.figure.colorbar(image, label="share of the rows there")
+    axes.set(title="Where the folds lie", xlabel="row")
+    axes.locator_params(axis="x", nbins=5)
+
+
+def _draw_quantiles(axes: "Axes", quantiles: Array) -> None:
+    """Draw a box and whiskers for the target in each fold."""
+    k = len(quantiles)
+    folds = np.arange(k)
+    low, lower_quartile, median, upper_quartile, high = quantiles.T
+    axes.hlines(folds, low, high)
+    axes.hlines(folds, lower_quartile, upper_quartile, linewidth=min(7, 100 / k))
+    axes.plot(median, folds, "|", color="C1", markersize=min(12, 150 / k), markeredgewidth=2)
+    axes.set(title="The target in each fold", xlabel="5, 25, 50, 75 and 95% quantiles")
+
+
+def _draw_shares(axes: "Axes", sizes: Array, shares: dict[Any, Array]) -> None:
+    """Mark each fold's share of the rows, and of each class."""
+    k = len(sizes)
+    folds = np.arange(k)
+    # Against an even share, a rare class shows as clearly as a common one.
+    marks = axes.plot(sizes * k / sizes.sum(), folds, "k|", markersize=min(14, 150 / k), zorder=3)
+    for by_fold in shares.values():
+        marks += axes.plot(by_fold * k, folds, "o", alpha=0.8, markersize=min(6, 1 + 100 / k))
+    axes.axvline(1, color="grey", linestyle="--", linewidth=1)
+    axes.set(title="What each fold holds", xlabel="times an even share")
+    left, right = axes.get_xlim()
+    axes.set_xlim(min(left, 0.95), max(right, 1.05))
+    # The labels are set afterwards, since matplotlib gives "_" and "$" in them special meanings.
+    blanks = [""] * len(marks)
+    legend = axes.legend(marks, blanks, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    for entry, label in zip(legend.get_texts(), ["all rows", *shares], strict=True):
+        entry.set(text=as_text(label), parse_math=False)
