@@ -1,4 +1,4 @@
-"""The one door for user data: any container to clean blocks, and values to dense codes."""
+"""All user data is read here: any container into kernel arrays, and values into dense codes."""
 
 from .codes import Codes, code_dtype, count, count_block, look_up, pairs
 from .containers import columns_of, length, unwrap

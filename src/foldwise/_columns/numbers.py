@@ -1,5 +1,6 @@
 """Measurements: scores, targets and weights."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -7,36 +8,49 @@ import numpy as np
 from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, run
 from .._frames import frame_columns, is_a
 from .._typing import Array
-from .containers import Keyed, as_array, unwrap
+from .containers import CategoryColumn, as_array, unwrap
 from .encoding import encode
 from .errors import refuse_non_finite
 from .objects import refuse_missing
 
 
 def _numeric(data: Any, name: str) -> Array:
+    """Any container as an array of booleans, integers or floats, copied only if it must be."""
     if (columns := frame_columns(data)) is not None:
         # Each column is then copied as one run, as frames themselves do.
         return np.array([_numeric(column, name) for column in columns]).T
-    nested = is_a(data, "polars", "Series") and data.dtype.is_nested()
-    if nested or isinstance(data, list | tuple) or len(getattr(data, "shape", ())) > 1:
-        column: Any = as_array(data, name)
-    else:
-        column = unwrap(data, name)
-    if isinstance(column, Keyed):
+    may_have_columns = (
+        isinstance(data, list | tuple)
+        or len(getattr(data, "shape", ())) > 1
+        or (is_a(data, "polars", "Series") and data.dtype.is_nested())
+    )
+    column = as_array(data, name) if may_have_columns else unwrap(data, name)
+    if isinstance(column, CategoryColumn):
         codes = encode(data, name)
         return _numeric(codes.values, name)[codes[:]]
-    if isinstance(column, np.ndarray) and column.dtype == object:
-        if len(column) and column.ndim == 1 and np.ndim(column[0]):
-            return _numeric(column.tolist(), name)
-        if not any(issubclass(kind, str | bytes) for kind in set(map(type, column.flat))):
-            try:
-                return column.astype(np.float64)
-            except TypeError:
-                pass
-        refuse_missing(name, column)
-    if not isinstance(column, np.ndarray) or column.dtype.kind not in "biuf":
-        raise ValueError(f"{name} must hold real numbers. Convert it to floats first.")
-    return column
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind in "biuf":
+            return column
+        if column.dtype == object:
+            return _objects_as_numbers(column, name)
+    raise _not_numbers_error(name)
+
+
+def _objects_as_numbers(objects: Array, name: str) -> Array:
+    is_array_of_rows = len(objects) and objects.ndim == 1 and np.ndim(objects[0])
+    if is_array_of_rows:
+        return _numeric(objects.tolist(), name)
+    # NumPy would parse text such as "1.5".
+    holds_text = any(issubclass(kind, str | bytes) for kind in set(map(type, objects.flat)))
+    if not holds_text:
+        with contextlib.suppress(TypeError):
+            return objects.astype(np.float64)
+    refuse_missing(name, objects)
+    raise _not_numbers_error(name)
+
+
+def _not_numbers_error(name: str) -> ValueError:
+    return ValueError(f"{name} must hold real numbers. Convert it to floats first.")
 
 
 class Numbers:
@@ -49,10 +63,12 @@ class Numbers:
         values = _numeric(data, name)
         if values.ndim not in (1, 2) or values.shape[1:] == (0,):
             raise ValueError(f"{name} must have one or two dimensions, not shape {values.shape}.")
-        self.name, self.mapped = name, is_mapped(values)
+        self.name = name
+        self.mapped = is_mapped(values)
         self.width = values.shape[1] if values.ndim == 2 else 1
         self.values = values.reshape(len(values)) if self.width == 1 else values
         is_float = values.dtype.kind == "f" and values.itemsize <= 8
+        # The precision that the values came in, which may be coarser than that of the blocks.
         self.epsilon = float(np.finfo(values.dtype if is_float else np.float64).eps)
         self.dtype = np.dtype(np.float32 if is_float and values.itemsize <= 4 else np.float64)
 
@@ -63,21 +79,25 @@ class Numbers:
         return as_kernel_array(self.values[block], self.dtype)
 
     def column(self, index: int) -> ComputedRows:
+        """One of the columns, read by block."""
         values = self.values if self.width == 1 else self.values[:, index]
         return ComputedRows(
             len(self), lambda block: as_kernel_array(values[block], self.dtype), self.mapped
         )
 
     def single(self) -> "Numbers":
+        """Return these numbers, having checked that they are one column."""
         if self.width != 1:
             raise ValueError(f"{self.name} must be one column, but it has {self.width}.")
         return self
 
     def refuse_non_finite(self) -> None:
+        """Raise an error that names the rows, if any holds NaN or an infinity."""
         refuse_non_finite(self.name, self)
 
     def require_finite(self) -> None:
         """Spend a pass on the check, for a caller that would not notice otherwise."""
-        blocks = block_slices(len(self)) if self.values.dtype.kind == "f" else []
-        if not all(run(lambda block: np.isfinite(self[block]).all(), blocks)):
+        if self.values.dtype.kind != "f":
+            return
+        if not all(run(lambda block: np.isfinite(self[block]).all(), block_slices(len(self)))):
             self.refuse_non_finite()

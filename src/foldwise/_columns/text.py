@@ -13,115 +13,145 @@ from .._typing import Array
 
 # Up to here, a dictionary of Python strings is done before the kernels have been set up.
 FEW_STRINGS = 2048
-# The bytes, and where each string starts and ends in them.
+# The bytes, and where each string starts and ends in them. A plain tuple, as the kernels take it.
 Strings: TypeAlias = tuple[Array, Array, Array]
 
 
 @dataclass
-class Text:
-    """A container of strings, and the function that exposes the bytes of a piece of it."""
+class TextColumn:
+    """A container of strings, and the function that gives the bytes of a block of it."""
 
     container: Any
-    expose: Callable[[Any], Strings]
+    to_bytes: Callable[[Any], Strings]
 
     def __len__(self) -> int:
         return len(self.container)
 
     def read(self, block: slice) -> Strings:
-        return self.expose(self.container[block])
+        return self.to_bytes(self.container[block])
 
-    def take(self, rows: Array) -> "Text":
-        return Text(take_rows(self.container, rows), self.expose)
+    def take(self, rows: Array) -> "TextColumn":
+        return TextColumn(take_rows(self.container, rows), self.to_bytes)
 
     def to_numpy(self) -> Array:
         # polars would give NumPy fixed-width strings, which drop trailing NULs.
-        listed = hasattr(self.container, "to_list")
-        return np.array(self.container.to_list(), object) if listed else np.asarray(self.container)
+        if hasattr(self.container, "to_list"):
+            return np.array(self.container.to_list(), object)
+        return np.asarray(self.container)
 
 
-def _strings(data: Any, starts: Array, ends: Array) -> Strings:
-    data = np.frombuffer(data, np.uint8)
-    data = data if len(data) >= 8 else np.append(data, np.zeros(8, np.uint8))
+def _strings(buffer: bytes | Array, starts: Array, ends: Array) -> Strings:
+    data = np.frombuffer(buffer, np.uint8)
+    if len(data) < 8:
+        # The kernels read eight bytes at a time.
+        data = np.append(data, np.zeros(8, np.uint8))
     return as_kernel_array(data), as_kernel_array(starts, np.int64), as_kernel_array(ends, np.int64)
 
 
-def _joined(data: Any, lengths: Array) -> Strings:
+def _end_to_end(buffer: bytes, lengths: Array) -> Strings:
+    """Strings that follow one another with nothing between them."""
     ends = np.cumsum(lengths, dtype=np.int64)
-    return _strings(data, ends - lengths, ends)
+    return _strings(buffer, ends - lengths, ends)
 
 
-def expose_fixed_width(values: Array) -> Strings:
+def _n_strings(strings: Strings) -> int:
+    _, starts, _ = strings
+    return len(starts)
+
+
+def bytes_of_fixed_width(values: Array) -> Strings:
+    """For NumPy's ``U`` and ``S`` arrays. Text becomes UTF-8."""
     unit = np.dtype(np.uint32 if values.dtype.kind == "U" else np.uint8)
-    n, width = len(values), values.itemsize // unit.itemsize
-    units = as_kernel_array(values).view(unit).reshape(n, width)
+    n = len(values)
+    width = values.itemsize // unit.itemsize
+    characters = as_kernel_array(values).view(unit).reshape(n, width)
     lengths = np.empty(n, np.int64)
-    text.measure_padded(units, lengths)
-    if unit == np.uint8 or units.max(initial=0) < 0x80:
+    text.measure_padded(characters, lengths)
+    is_a_byte_each = unit == np.uint8 or characters.max(initial=0) < 0x80
+    if is_a_byte_each:
         starts = np.arange(0, n * width, width)
-        return _strings(units.astype(np.uint8, copy=False), starts, starts + lengths)
-    data, offsets = np.empty(4 * lengths.sum(), np.uint8), np.empty(n + 1, np.int64)
-    text.encode_utf8(units, lengths, data, offsets)
+        return _strings(characters.astype(np.uint8, copy=False), starts, starts + lengths)
+    data = np.empty(4 * lengths.sum(), np.uint8)
+    offsets = np.empty(n + 1, np.int64)
+    text.encode_utf8(characters, lengths, data, offsets)
     return _strings(data, offsets[:-1], offsets[1:])
 
 
-def expose_objects(values: Array) -> Strings:
-    """Raise `TypeError` unless all are `str`, or all are `bytes`."""
+def bytes_of_objects(values: Array) -> Strings:
+    """For object arrays. Raise `TypeError` unless all are `str`, or all are `bytes`."""
     items = values.tolist()
-    as_bytes = isinstance(items[0], bytes)
-    data = b"\0".join(items) if as_bytes else "\0".join(items).encode(errors="surrogatepass")
-    ends = np.append(np.flatnonzero(np.frombuffer(data, np.uint8) == 0), len(data))
-    if len(ends) == len(items):
-        return _strings(data, np.append(0, ends[:-1] + 1), ends)
+    are_bytes = isinstance(items[0], bytes)
+    # Joining and then finding the separators spares a Python call for each string.
+    data = b"\0".join(items) if are_bytes else "\0".join(items).encode(errors="surrogatepass")
+    separators = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+    if len(separators) == len(items) - 1:
+        return _strings(data, np.append(0, separators + 1), np.append(separators, len(data)))
     # Some string holds the separator.
-    items = items if as_bytes else [item.encode(errors="surrogatepass") for item in items]
-    return _joined(b"".join(items), np.fromiter(map(len, items), np.int64, len(items)))
+    if not are_bytes:
+        items = [item.encode(errors="surrogatepass") for item in items]
+    return _end_to_end(b"".join(items), np.fromiter(map(len, items), np.int64, len(items)))
 
 
-def expose_arrow(array: Any) -> Strings:
+def bytes_of_arrow(array: Any) -> Strings:
     """For ``large_string`` and ``large_binary`` arrays."""
     _, offsets, data = array.buffers()
     offsets = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
     return _strings(data or b"", offsets[:-1], offsets[1:])
 
 
-def expose_polars(series: Any) -> Strings:
+def bytes_of_polars(series: Any) -> Strings:
+    """For polars series of strings."""
     # polars lends its buffers only through pyarrow, which its users need not have.
-    return _joined(series.str.join("").item().encode(), series.str.len_bytes().to_numpy())
+    return _end_to_end(series.str.join("").item().encode(), series.str.len_bytes().to_numpy())
 
 
 def hash_strings(strings: Strings, seed: int) -> Array:
-    words = np.empty(len(strings[1]), np.uint64)
-    hashing.hash_text(*strings, np.uint64(seed), words)
-    return words
+    """The XXH64 of each string."""
+    hashes = np.empty(_n_strings(strings), np.uint64)
+    hashing.hash_text(*strings, np.uint64(seed), hashes)
+    return hashes
 
 
 def fingerprints(strings: Strings, seed: int) -> Array:
-    words = np.empty(len(strings[1]), np.uint64)
-    text.fingerprint(strings, seed, words)
-    return words
+    """A quicker hash of each string, for use within one call."""
+    hashes = np.empty(_n_strings(strings), np.uint64)
+    text.fingerprint(strings, seed, hashes)
+    return hashes
 
 
 def sort_order(strings: Strings) -> Array:
     """Order distinct strings by their bytes, which for UTF-8 is the order of code points.
 
-    Each round sorts one word a string: the run of ties that it is in, then its next few bytes.
+    Each round sorts one 64-bit key for each string that is still tied with another. The key holds
+    the number of its run of ties, then its next few bytes, then four bits of length.
     """
-    order = np.arange(len(strings[1]))
-    tied, keys, depth = order.copy(), np.zeros(len(order), np.uint64), 0
-    while len(tied):
-        width = (60 - int(keys[-1]).bit_length()) // 8
-        rows = order[tied]
-        run(
-            lambda b: text.extend_keys(strings, rows[b], depth, width, keys[b]),  # noqa: B023
-            block_slices(len(rows)),
-        )
-        depth += width
+    order = np.arange(_n_strings(strings))
+    tied_places = order.copy()
+    keys = np.zeros(len(order), np.uint64)
+    depth = 0
+    while len(tied_places):
+        rows = order[tied_places]
+        depth += _extend_keys(strings, rows, depth, keys)
         if len(keys) > 1 and keys.min() == keys.max():
+            # These bytes are a prefix that all share, so there is nothing to sort.
             keys[:] = 0
             continue
         by_key = np.argsort(keys)
-        order[tied], keys = rows[by_key], keys[by_key]
-        is_new = np.append(True, keys[1:] != keys[:-1])
-        still = ~(is_new & np.append(is_new[1:], True))
-        tied, keys = tied[still], np.cumsum(is_new[still], dtype=np.uint64)
+        order[tied_places] = rows[by_key]
+        keys = keys[by_key]
+        starts_run = np.append(True, keys[1:] != keys[:-1])
+        ends_run = np.append(starts_run[1:], True)
+        is_tied = ~(starts_run & ends_run)
+        tied_places = tied_places[is_tied]
+        keys = np.cumsum(starts_run[is_tied], dtype=np.uint64)
     return order
+
+
+def _extend_keys(strings: Strings, rows: Array, depth: int, keys: Array) -> int:
+    """Append to ascending `keys` as many bytes from `depth` on as fit, and return how many."""
+    n_bytes = (60 - int(keys[-1]).bit_length()) // 8
+    run(
+        lambda block: text.extend_keys(strings, rows[block], depth, n_bytes, keys[block]),
+        block_slices(len(rows)),
+    )
+    return n_bytes
