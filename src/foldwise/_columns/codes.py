@@ -1,7 +1,6 @@
 """Dense codes: the form that classes, groups, strata and folds all take."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,23 +12,31 @@ from .._typing import Array, Rows
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
-def code_dtype(n_codes: int) -> np.dtype[Any]:
+def code_dtype(n_codes: int) -> np.dtype[np.generic]:
     """The narrowest unsigned type for codes below `n_codes`."""
-    return _UNSIGNED[
-        1 if n_codes <= 1 << 8 else 2 if n_codes <= 1 << 16 else 4 if n_codes <= 1 << 32 else 8
-    ]
+    if n_codes <= 1 << 8:
+        return _UNSIGNED[1]
+    if n_codes <= 1 << 16:
+        return _UNSIGNED[2]
+    return _UNSIGNED[4] if n_codes <= 1 << 32 else _UNSIGNED[8]
 
 
 def unsigned(keys: Array) -> Array:
+    """View integers as unsigned ones of the same width."""
     return keys.view(_UNSIGNED[keys.itemsize])
 
 
 def lane_bits(n_cells: int, n_rows: int) -> int:
-    """Give each cell four lanes, while they all stay in the fastest cache."""
+    """The base-2 logarithm of the number of lanes: copies of each cell, which rows take in turn.
+
+    With four, a run of one key need not wait on one address. That pays while they all stay in the
+    fastest cache.
+    """
     return 2 if n_cells <= 1024 and n_rows > 4096 else 0
 
 
 def add_lanes(sums: Array, bits: int) -> Array:
+    """Add up the lanes of each cell. See `lane_bits`."""
     return sums.reshape(-1, 1 << bits).sum(axis=1) if bits else sums
 
 
@@ -53,19 +60,21 @@ def count_block(keys: Array, span: int, low: int = 0, amounts: Array | None = No
 
 
 def count(keys: Rows, span: int, low: int = 0, amounts: Rows | None = None) -> Array:
-    def one(block: slice) -> Array:
+    """As `count_block`, over all the blocks of a column."""
+
+    def summarise(block: slice) -> Array:
         return count_block(keys[block], span, low, None if amounts is None else amounts[block])
 
-    return map_reduce(one, block_slices(len(keys), span), np.add)
+    return map_reduce(summarise, block_slices(len(keys), span), np.add)
 
 
 def pairs(major: Rows, n_major: int, minor: Rows, n_minor: int) -> ComputedRows:
     """One key for each pair of codes, ordered by `major` first."""
 
     def read(block: slice) -> Array:
-        first = major[block]
-        out = np.empty(len(first), code_dtype(n_major * n_minor))
-        counting.pair_up(first, minor[block], n_minor, out)
+        major_codes = major[block]
+        out = np.empty(len(major_codes), code_dtype(n_major * n_minor))
+        counting.pair_up(major_codes, minor[block], n_minor, out)
         return as_kernel_array(out)
 
     return ComputedRows(len(major), read, is_mapped(major) or is_mapped(minor))
@@ -74,8 +83,9 @@ def pairs(major: Rows, n_major: int, minor: Rows, n_minor: int) -> ComputedRows:
 class Codes:
     """A column whose rows read as unsigned codes, numbered in the order of their sorted values.
 
-    A row's code is ``table[key - low]``, so that codes need never be stored. Without a table it is
-    ``key - low``.
+    Each row has an integer in `keys`, often the user's own. Its code is ``code_of_key[key - low]``,
+    so that codes need never be stored. Without `code_of_key`, it is ``key - low``. `counts` has
+    the number of rows of each code.
     """
 
     def __init__(
@@ -87,13 +97,16 @@ class Codes:
         code_of_key: Array | None = None,
         block_counts: Array | None = None,
     ) -> None:
-        self.keys, self.counts, self._values, self.low = keys, counts, values, low
+        self.keys = keys
+        self.counts = counts
+        self._values = values
+        self.low = low
         self.dtype = code_dtype(len(counts))
         if code_of_key is None and low != 0:
             code_of_key = np.arange(len(counts))
-        self.code_of_key = (
-            None if code_of_key is None else code_of_key.astype(self.dtype, copy=False)
-        )
+        if code_of_key is not None:
+            code_of_key = code_of_key.astype(self.dtype, copy=False)
+        self.code_of_key = code_of_key
         self._block_counts = block_counts
 
     def __len__(self) -> int:
@@ -109,6 +122,7 @@ class Codes:
 
     @property
     def mapped(self) -> bool:
+        """Whether the keys are read from a memory map."""
         return is_mapped(self.keys)
 
     @property
@@ -123,16 +137,16 @@ class Codes:
 
     @cached
     def blocks(self) -> list[slice]:
-        return block_slices(
-            len(self), self.size if self.code_of_key is None else len(self.code_of_key)
-        )
+        """The blocks that `block_counts` counts in."""
+        n_keys = self.size if self.code_of_key is None else len(self.code_of_key)
+        return block_slices(len(self), n_keys)
 
     @property
     def block_counts(self) -> Array:
         """The count of each code in each of `blocks`."""
         if self._block_counts is None:
             self._block_counts = np.array(
-                run(lambda b: count_block(self[b], self.size), self.blocks)
+                run(lambda block: count_block(self[block], self.size), self.blocks)
             )
         return self._block_counts
 
@@ -143,10 +157,12 @@ class Codes:
         result = np.empty(self.size, np.int64)
 
         def search(index: int) -> None:
-            block, new = self.blocks[index], first_blocks == index
-            found = -new.astype(np.int64)
-            counting.note_first_rows(self[block], block.start, np.count_nonzero(new), found)
-            result[new] = found[new]
+            block = self.blocks[index]
+            is_new = first_blocks == index
+            # The kernel looks for the codes that are marked -1.
+            found = -is_new.astype(np.int64)
+            counting.note_first_rows(self[block], block.start, np.count_nonzero(is_new), found)
+            result[is_new] = found[is_new]
 
         run(search, np.flatnonzero(np.bincount(first_blocks)).tolist())
         return result
@@ -162,14 +178,15 @@ class Codes:
         return Codes(self.keys, counts, values, self.low, self._by_key(new))
 
     def _by_key(self, by_code: Array) -> Array:
+        """Turn an array with an item for each code into one with an item for each key."""
         return by_code if self.code_of_key is None else by_code[self.code_of_key]
 
     def translate(self, by_code: Array, out: Array | None = None) -> Array:
         """Write ``by_code[code]`` for every row."""
         result = np.empty(len(self), by_code.dtype) if out is None else out
-        code_of_key = self._by_key(by_code).astype(result.dtype, copy=False)
+        by_key = self._by_key(by_code).astype(result.dtype, copy=False)
         run(
-            lambda b: counting.look_up(self.keys[b], self.low, code_of_key, result[b]),
+            lambda block: counting.look_up(self.keys[block], self.low, by_key, result[block]),
             block_slices(len(self)),
         )
         return result

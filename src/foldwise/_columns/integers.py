@@ -1,10 +1,21 @@
-"""Codes for fixed-width values: by counting where they lie close, by hashing where they do not."""
+"""Codes for fixed-width values: by counting where they lie close, by hashing where they do not.
+
+A word is the 64 bits of an integer or a float, read as a ``uint64``.
+"""
 
 import threading
 
 import numpy as np
 
-from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, materialise, run
+from .._blocks import (
+    ComputedRows,
+    as_kernel_array,
+    block_slices,
+    is_mapped,
+    map_reduce,
+    materialise,
+    run,
+)
 from .._kernels import hashing
 from .._typing import Array, Rows
 from .codes import Codes, code_dtype, count, count_block
@@ -14,76 +25,107 @@ _WIDEST_KEPT_BY_BLOCK = 1 << 16
 
 
 def encode_integers(keys: Rows) -> Codes:
-    def extremes(block: slice) -> tuple[int, int]:
-        values = keys[block]
-        return int(values.min()), int(values.max())
-
-    lows, highs = zip(*run(extremes, block_slices(len(keys))), strict=True)
-    low, high, dtype = min(lows), max(highs), keys[0:0].dtype
-    span = high - low + 1
-    if span > min(2 * len(keys) + 4096, _WIDEST_COUNTED) or high >= 1 << 63:
+    """Encode integers by counting each from the least to the greatest, if that span is short."""
+    bounds = _bounds(keys)
+    low = bounds.start
+    span = bounds.stop - low
+    if span > min(2 * len(keys) + 4096, _WIDEST_COUNTED) or bounds.stop > 1 << 63:
         return encode_words(keys)
-    by_block = None
+    block_counts = None
     if span <= _WIDEST_KEPT_BY_BLOCK:
-        by_block = np.array(
-            run(lambda b: count_block(keys[b], span, low), block_slices(len(keys), span))
-        )
-    counts = count(keys, span, low) if by_block is None else by_block.sum(axis=0)
-    used, table = counts.nonzero()[0], None
+        blocks = block_slices(len(keys), span)
+        block_counts = np.array(run(lambda block: count_block(keys[block], span, low), blocks))
+        counts = block_counts.sum(axis=0)
+    else:
+        counts = count(keys, span, low)
+    used = counts.nonzero()[0]
+    code_of_key = None
     if len(used) < span:
-        table = np.zeros(span, code_dtype(len(used)))
-        table[used] = np.arange(len(used))
-        counts, by_block = counts[used], None if by_block is None else by_block.take(used, axis=1)
-    return Codes(keys, counts, lambda: (used + low).astype(dtype), low, table, by_block)
+        code_of_key = np.zeros(span, code_dtype(len(used)))
+        code_of_key[used] = np.arange(len(used))
+        counts = counts[used]
+        if block_counts is not None:
+            block_counts = block_counts.take(used, axis=1)
+    dtype = keys[0:0].dtype
+    return Codes(keys, counts, lambda: (used + low).astype(dtype), low, code_of_key, block_counts)
+
+
+def _bounds(keys: Rows) -> range:
+    """The shortest range that holds all the keys."""
+
+    def of_block(block: slice) -> range:
+        values = keys[block]
+        return range(int(values.min()), int(values.max()) + 1)
+
+    def merge(first: range, second: range) -> range:
+        return range(min(first.start, second.start), max(first.stop, second.stop))
+
+    return map_reduce(of_block, block_slices(len(keys)), merge)
 
 
 class _WordSet:
-    """A hash table that numbers 64-bit words in the order that they arrive."""
+    """A hash set that numbers words in the order that they arrive."""
 
     def __init__(self, expected: int) -> None:
-        # A roomy small table spares the processor from guessing at collisions.
-        self.table, self.size = np.zeros((max(2 * expected + 2, 2048), 2), np.uint64), 0
+        # Giving a small set plenty of room spares the processor from guessing at collisions.
+        self.slots = np.zeros((max(2 * expected + 2, 2048), 2), np.uint64)
+        self.size = 0
 
     def add(self, words: Array) -> None:
         while len(words):
-            read, self.size = hashing.insert_words(words, self.size, self.table)
-            words = words[read:]
+            n_read, self.size = hashing.insert_words(words, self.size, self.slots)
+            words = words[n_read:]
             if len(words):
+                # The kernel stopped for lack of room.
                 grown = _WordSet(4 * self.size)
                 grown.add(self.words())
-                self.table = grown.table
+                self.slots = grown.slots
 
     def words(self) -> Array:
         out = np.empty(self.size, np.uint64)
-        hashing.list_words(self.table, out)
+        hashing.list_words(self.slots, out)
         return as_kernel_array(out)
+
+
+def _estimate_n_distinct(words: Rows) -> int:
+    """Guess from a sample how many words are distinct. Zero means few."""
+    blocks = block_slices(len(words))
+    some_blocks = blocks[:: 1 + len(blocks) // 17]
+    sample = np.concatenate([words[block][::64].copy() for block in some_blocks])
+    sample.sort()
+    n_repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))
+    if n_repeats >= len(sample) // 2:
+        return 0
+    # Two of m draws from d values coincide about m * m / 2d times.
+    return len(sample) ** 2 // (2 * n_repeats + 1)
+
+
+def _collect_by_thread(words: Rows, expected: int) -> list[_WordSet]:
+    """Add the words to a set for each thread, so that none waits for another."""
+    sets: dict[int, _WordSet] = {}
+
+    def collect(block: slice) -> None:
+        thread = threading.get_ident()
+        if thread not in sets:
+            sets[thread] = _WordSet(min(expected + expected // 4, 1 << 24))
+        sets[thread].add(words[block])
+
+    run(collect, block_slices(len(words)))
+    return list(sets.values())
 
 
 def _distinct(words: Rows, dtype: np.dtype[np.generic]) -> Array:
     """The distinct words, as sorted values of `dtype`."""
-    blocks = block_slices(len(words))
-    sample = np.concatenate([words[b][::64].copy() for b in blocks[:: 1 + len(blocks) // 17]])
-    sample.sort()
-    # Two of m draws from d values coincide about m * m / 2d times.
-    repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))
-    expected = len(sample) ** 2 // (2 * repeats + 1) if repeats < len(sample) // 2 else 0
-    if expected > len(words) // 4 and not is_mapped(words):
-        # With so few repeats, a table would only be a slow way to copy the column.
-        found = run(
-            lambda b: np.sort(words[b].view(dtype)), block_slices(len(words), len(words) // 8)
-        )
+    n = len(words)
+    expected = _estimate_n_distinct(words)
+    if expected > n // 4 and not is_mapped(words):
+        # With so few repeats, a set would only be a slow way to copy the column.
+        sorted_runs = run(lambda block: np.sort(words[block].view(dtype)), block_slices(n, n // 8))
     else:
-        sets: dict[int, _WordSet] = {}
-
-        def collect(block: slice) -> None:
-            if threading.get_ident() not in sets:
-                sets[threading.get_ident()] = _WordSet(min(expected + expected // 4, 1 << 24))
-            sets[threading.get_ident()].add(words[block])
-
-        run(collect, block_slices(len(words)))
-        found = run(lambda own: np.sort(own.words().view(dtype)), list(sets.values()))
+        sets = _collect_by_thread(words, expected)
+        sorted_runs = run(lambda word_set: np.sort(word_set.words().view(dtype)), sets)
+    values = np.concatenate(sorted_runs)
     # The stable sort merges runs that are already sorted.
-    values = np.concatenate(found)
     values.sort(kind="stable")
     bits = values.view(np.uint64)
     return values[np.append(True, bits[1:] != bits[:-1])]
@@ -95,7 +137,9 @@ class NotFiniteError(Exception):
 
 def encode_words(column: Rows) -> Codes:
     """Encode integers or finite floats of any range."""
-    n, mapped, dtype = len(column), is_mapped(column), column[0:0].dtype
+    n = len(column)
+    mapped = is_mapped(column)
+    dtype = column[0:0].dtype
     wide = np.dtype(f"{dtype.kind}8")
 
     def read_words(block: slice) -> Array:
@@ -107,9 +151,10 @@ def encode_words(column: Rows) -> Codes:
     # Sorting rewrites the bits of a NaN, so it could not even be looked up again.
     if not np.isfinite(values[[0, -1]]).all():
         raise NotFiniteError
+    # Added in sorted order, each word is numbered by its rank.
     ranks = _WordSet(len(values))
     run(
-        lambda b: ranks.add(as_kernel_array(values[b]).view(np.uint64)),
+        lambda block: ranks.add(as_kernel_array(values[block]).view(np.uint64)),
         block_slices(len(values)),
         threaded=False,
     )
@@ -117,7 +162,7 @@ def encode_words(column: Rows) -> Codes:
     def read_codes(block: slice) -> Array:
         words = read_words(block)
         out = np.empty(len(words), code_dtype(len(values)))
-        hashing.find_words(words, ranks.table, out)
+        hashing.find_words(words, ranks.slots, out)
         return as_kernel_array(out)
 
     keys: Rows = ComputedRows(n, read_codes, mapped)

@@ -15,7 +15,8 @@ from .containers import as_array
 from .errors import refuse_rows
 
 
-def is_missing(item: Any) -> bool:
+def is_missing(item: object) -> bool:
+    """Whether `item` is None, NaN, NaT, masked or pandas' NA, or a tuple that holds one."""
     if isinstance(item, tuple):
         return any(map(is_missing, item))
     try:
@@ -25,10 +26,12 @@ def is_missing(item: Any) -> bool:
 
 
 def refuse_missing(name: str, objects: Array) -> None:
-    refuse_rows(name, objects, lambda block: np.frompyfunc(is_missing, 1, 1)(block).astype(bool))
+    """Raise if any row of an object array is missing."""
+    are_missing = np.frompyfunc(is_missing, 1, 1)
+    refuse_rows(name, objects, lambda items: np.asarray(are_missing(items), bool))
 
 
-def _has_zone(item: Any) -> bool:
+def _has_zone(item: object) -> bool:
     if isinstance(item, tuple):
         return any(map(_has_zone, item))
     return isinstance(item, datetime.datetime) and item.tzinfo is not None
@@ -61,6 +64,7 @@ def _plain(item: Any) -> Any:
 
 
 def _plain_values(items: list[Any], name: str) -> Array:
+    """Distinct objects as an array, of numbers or dates where NumPy has a dtype for them."""
     if isinstance(items[0], uuid.UUID | datetime.date | datetime.timedelta | Decimal):
         items = [_plain(item) for item in items]
     if isinstance(items[0], numbers.Number | np.bool_ | np.datetime64):
@@ -79,10 +83,12 @@ def encode_objects(objects: Array, name: str) -> Codes:
             items = list(map(_as_instant, items))
             distinct = list(dict.fromkeys(items))
         if isinstance(distinct[0], numbers.Real) and (np.inf in distinct or -np.inf in distinct):
-            refuse_rows(name, objects, lambda block: abs(block) == np.inf, "infinite value")
+            refuse_rows(name, objects, lambda items: abs(items) == np.inf, "infinite value")
         # A UUID compares in Python, its integer in C.
-        by_number = all(isinstance(item, uuid.UUID) for item in distinct)
-        distinct.sort(key=(lambda item: item.int) if by_number else None)
+        if all(isinstance(item, uuid.UUID) for item in distinct):
+            distinct.sort(key=lambda item: item.int)
+        else:
+            distinct.sort()
     except TypeError as error:
         kinds = ", ".join(sorted({type(item).__name__ for item in items}))
         if "MaskedConstant" in kinds:
@@ -91,6 +97,6 @@ def encode_objects(objects: Array, name: str) -> Codes:
             f"{name} holds values that cannot be put in one order (types: {kinds}). "
             "Convert them to a single type, such as numbers or strings."
         ) from error
-    rank = dict(zip(distinct, range(len(distinct)), strict=True))
-    keys = as_kernel_array(np.fromiter(map(rank.__getitem__, items), np.int64, len(items)))
+    code_of_item = dict(zip(distinct, range(len(distinct)), strict=True))
+    keys = as_kernel_array(np.fromiter(map(code_of_item.__getitem__, items), np.int64, len(items)))
     return Codes(keys, count(keys, len(distinct)), lambda: _plain_values(distinct, name))
