@@ -1,6 +1,6 @@
 """Multilabel indicator matrices, dense or sparse, as compressed rows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,33 +14,53 @@ from .numbers import Numbers
 _REMEDY = "An indicator matrix holds 0 and 1, with a column for each label."
 
 
+class _Ones(NamedTuple):
+    """The ones in a block of rows: how many each row has, and their columns, row by row."""
+
+    counts: Array
+    columns: Array
+
+
 def indicator_matrix(data: Any, name: str) -> sparse.csr_array:
-    if is_a(data, "pandas", "DataFrame") and all(
-        getattr(t, "fill_value", 1) == 0 for t in data.dtypes
-    ):
+    """Check that a matrix holds only 0 and 1, and compress it."""
+    if _is_sparse_frame(data):
         data = data.sparse.to_coo()
     if sparse.issparse(data):
         return _from_sparse(data, name)
-    numbers = Numbers(data, name)
-    if numbers.width < 2:
+    return _from_dense(Numbers(data, name))
+
+
+def _is_sparse_frame(data: Any) -> bool:
+    """Whether `data` is a pandas frame whose columns all leave their zeros out."""
+    if not is_a(data, "pandas", "DataFrame"):
+        return False
+    return all(getattr(dtype, "fill_value", 1) == 0 for dtype in data.dtypes)
+
+
+def _is_not_indicator(values: Array) -> Array:
+    return (values != 0) & (values != 1)
+
+
+def _from_dense(matrix: Numbers) -> sparse.csr_array:
+    name, width = matrix.name, matrix.width
+    if width < 2:
         raise ValueError(f"{name} has one column. {_REMEDY} For one label, use StratifiedKFold.")
 
-    def compress(block: slice) -> tuple[Array, Array]:
-        values = np.ascontiguousarray(numbers.values[block]).ravel()
+    def find_ones(block: slice) -> _Ones:
+        values = np.ascontiguousarray(matrix.values[block]).ravel()
         cells = np.flatnonzero(values if values.dtype == bool else values != 0)
         if not (values[cells] == 1).all():
-            numbers.refuse_non_finite()
-            refuse_rows(name, numbers, lambda v: (v != 0) & (v != 1), "bad row", _REMEDY)
-        rows = cells // numbers.width
-        lengths = np.bincount(rows, minlength=block.stop - block.start)
-        return lengths, (cells - rows * numbers.width).astype(np.int32)
+            matrix.refuse_non_finite()
+            refuse_rows(name, matrix, _is_not_indicator, "bad row", _REMEDY)
+        rows = cells // width
+        counts = np.bincount(rows, minlength=block.stop - block.start)
+        return _Ones(counts, (cells - rows * width).astype(np.int32))
 
-    blocks = block_slices(len(numbers), most=max(1, (1 << 20) // numbers.width))
-    lengths, labels = (
-        np.concatenate(pieces) for pieces in zip(*run(compress, blocks), strict=True)
-    )
-    content = (np.ones(len(labels), np.uint8), labels, np.append(0, lengths.cumsum()))
-    return sparse.csr_array(content, shape=numbers.values.shape)
+    by_block = run(find_ones, block_slices(len(matrix), most=max(1, (1 << 20) // width)))
+    columns = np.concatenate([ones.columns for ones in by_block])
+    row_starts = np.append(0, np.concatenate([ones.counts for ones in by_block]).cumsum())
+    entries = np.ones(len(columns), np.uint8)
+    return sparse.csr_array((entries, columns, row_starts), shape=matrix.values.shape)
 
 
 def _from_sparse(data: Any, name: str) -> sparse.csr_array:
@@ -51,7 +71,8 @@ def _from_sparse(data: Any, name: str) -> sparse.csr_array:
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     if not (matrix.data == 1).all():
-        bad = np.zeros(matrix.shape[0], bool)
-        bad[np.searchsorted(matrix.indptr, np.flatnonzero(matrix.data != 1), "right") - 1] = True
-        refuse_rows(name, bad, what="bad row", remedy=_REMEDY)
+        bad_entries = np.flatnonzero(matrix.data != 1)
+        is_bad = np.zeros(matrix.shape[0], bool)
+        is_bad[np.searchsorted(matrix.indptr, bad_entries, "right") - 1] = True
+        refuse_rows(name, is_bad, what="bad row", remedy=_REMEDY)
     return matrix

@@ -13,10 +13,13 @@ _SECONDS_A_UNIT = {
     "D": Fraction(86_400),
     "h": Fraction(3600),
     "m": Fraction(60),
-    **{
-        unit: Fraction(1, 1000**i)
-        for i, unit in enumerate(["s", "ms", "us", "ns", "ps", "fs", "as"])
-    },
+    "s": Fraction(1),
+    "ms": Fraction(1, 10**3),
+    "us": Fraction(1, 10**6),
+    "ns": Fraction(1, 10**9),
+    "ps": Fraction(1, 10**12),
+    "fs": Fraction(1, 10**15),
+    "as": Fraction(1, 10**18),
 }
 
 
@@ -30,7 +33,8 @@ def seconds(time: np.datetime64 | np.timedelta64) -> Fraction:
 
 def require_representable(name: str, fine: Array, coarse: Array) -> None:
     """Refuse times that wrapped round when NumPy gave them all the finest of their units."""
-    if (wrapped := (fine.astype(coarse.dtype) != coarse) & ~np.isnat(coarse)).any():
+    wrapped = (fine.astype(coarse.dtype) != coarse) & ~np.isnat(coarse)
+    if wrapped.any():
         raise ValueError(
             f"{name} holds {coarse[wrapped][0]}, which does not fit in the {fine.dtype} that its "
             "other times need. Round them all to microseconds, or replace the far-off ones."
@@ -39,8 +43,11 @@ def require_representable(name: str, fine: Array, coarse: Array) -> None:
 
 def join_times(pieces: Sequence[Any], joined: Array, name: str) -> Array:
     """Check the array that NumPy made of dates or durations in several units."""
-    if joined.dtype.kind in "mM" and len({getattr(own, "dtype", None) for own in pieces}) > 1:
-        unit = f"{joined.dtype.kind}8[D]"
-        if np.can_cast(unit, joined.dtype):
-            require_representable(name, joined, np.hstack([np.array(own, unit) for own in pieces]))
+    if joined.dtype.kind not in "mM":
+        return joined
+    dtypes = {getattr(piece, "dtype", None) for piece in pieces}
+    days = f"{joined.dtype.kind}8[D]"
+    if len(dtypes) > 1 and np.can_cast(days, joined.dtype):
+        in_days = np.hstack([np.array(piece, days) for piece in pieces])
+        require_representable(name, joined, in_days)
     return joined

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,13 +31,21 @@ class Timeline:
     utc_offset: Callable[[int], int] | None = None
 
 
+class _ZonedText(NamedTuple):
+    """A time as text without its zone, and the zone's offset from UTC in seconds."""
+
+    local_time: str
+    utc_offset: int
+
+
 def _item(column: Any, row: int) -> Any:
     """One row, as the Python object that keeps its time zone."""
-    taken = (
-        column[row : row + 1] if isinstance(column, list | tuple) else take(column, np.array([row]))
-    )
-    items = taken.to_pylist() if hasattr(taken, "to_pylist") else taken
-    item = next(iter(items))
+    if isinstance(column, list | tuple):
+        item = column[row]
+    else:
+        taken = take(column, np.array([row]))
+        item = next(iter(taken.to_pylist() if hasattr(taken, "to_pylist") else taken))
+    # A matrix of one column gives a row of one item.
     return next(iter(item)) if isinstance(item, list | np.ndarray) else item
 
 
@@ -56,11 +64,12 @@ def _declared_order(column: Any) -> Any:
     return None
 
 
-def _split_zone(text: str) -> tuple[str, int]:
+def _split_zone(text: str) -> _ZonedText:
     zone = _ZONE.search(text)
     assert zone is not None
     sign, hours, minutes = zone.groups("0")
-    return text[: zone.start()], (-60 if sign == "-" else 60) * (60 * int(hours) + int(minutes))
+    offset = 3600 * int(hours) + 60 * int(minutes)
+    return _ZonedText(text[: zone.start()], -offset if sign == "-" else offset)
 
 
 def _iso_shapes(texts: list[str]) -> list[re.Match[str]] | None:
@@ -74,6 +83,7 @@ def _iso_shapes(texts: list[str]) -> list[re.Match[str]] | None:
 
 
 def _from_text(codes: Codes, texts: list[str], name: str) -> Timeline:
+    """Order the distinct `texts` of a column by the instants that they name."""
     # As text, "10/1/2024" sorts before "9/1/2024". And NumPy reads "28-10-24" as the year 28.
     remedy = (
         "Convert it with pd.to_datetime, giving its format, or to numbers or ISO 8601 with hyphens."
@@ -81,39 +91,66 @@ def _from_text(codes: Codes, texts: list[str], name: str) -> Timeline:
     if (shapes := _iso_shapes(texts)) is None:
         odd = next(text for text in texts if not _iso_shapes([text]))
         raise ValueError(f"{name} holds text that is not a time like 2025-01-31: {odd!r}. {remedy}")
-    zoned = {shape["zone"] is not None for shape in shapes}
-    if len(zoned) > 1:
+    has_zone = [shape["zone"] is not None for shape in shapes]
+    is_zoned = any(has_zone)
+    if is_zoned and not all(has_zone):
         raise ValueError(f"{name} holds times with a UTC offset and times without. {remedy}")
     offsets = np.zeros(len(texts), np.int64)
-    if True in zoned:
-        texts, offsets[:] = map(list, zip(*map(_split_zone, texts), strict=True))
+    if is_zoned:
+        zoned = [_split_zone(text) for text in texts]
+        texts = [time.local_time for time in zoned]
+        offsets[:] = [time.utc_offset for time in zoned]
     try:
-        instants, coarse = np.array(texts, "M8"), np.array(texts, "M8[s]")
-        if True in zoned:
-            instants, coarse = (own - offsets.astype("m8[s]") for own in (instants, coarse))
+        instants = np.array(texts, "M8")
+        in_seconds = np.array(texts, "M8[s]")
+        if is_zoned:
+            instants = instants - offsets.astype("m8[s]")
+            in_seconds = in_seconds - offsets.astype("m8[s]")
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{name} holds text that is no time ({error}). {remedy}") from error
-    require_representable(name, instants, coarse)
+    require_representable(name, instants, in_seconds)
     times = encode(instants, name)
-    by_code = np.empty(times.size, np.int64)
-    by_code[times[:]] = offsets
+    offset_of_code = np.empty(times.size, np.int64)
+    offset_of_code[times[:]] = offsets
     in_order = codes.relabel(times[:], times.size, lambda: times.values)
-    return Timeline(in_order, by_code.item if True in zoned else None)
+    return Timeline(in_order, offset_of_code.item if is_zoned else None)
 
 
-def _from_parts(parts: list[Any], name: str) -> Codes:
-    """Times such as (year, month), in which each part must have an order in time."""
-    codes = [timeline(part, name).codes for part in parts]
-    is_date = [own.values.dtype.kind == "M" for own in codes]
-    is_clock = [
-        own.values.dtype.kind == "m" or isinstance(own.values[0], datetime.time) for own in codes
-    ]
-    if any(is_date) and not (is_date[0] and all(is_clock[1:])):
+def _is_time_of_day(field: Codes) -> bool:
+    return field.values.dtype.kind == "m" or isinstance(field.values[0], datetime.time)
+
+
+def _from_fields(columns: list[Any], name: str) -> Codes:
+    """Times such as (year, month), in which each field must have an order in time."""
+    fields = [timeline(column, name).codes for column in columns]
+    is_date = [field.values.dtype.kind == "M" for field in fields]
+    is_date_then_time = is_date[0] and all(map(_is_time_of_day, fields[1:]))
+    if any(is_date) and not is_date_then_time:
         raise ValueError(
             f"{name} pairs dates with other values, such as ids, so one date could fall on both "
             "sides. Pass the dates alone, for example with get_level_values."
         )
-    return combine(codes)
+    return combine(fields)
+
+
+def _from_tuples(codes: Codes, name: str) -> Timeline:
+    """Order a column of tuples by their fields."""
+    if len(set(map(len, codes.values))) > 1:
+        raise ValueError(f"{name} holds tuples of unequal length: {list_some(codes.values, 3)}.")
+    ranks = _from_fields([list(field) for field in zip(*codes.values, strict=True)], name)
+    return Timeline(codes.relabel(ranks[:], ranks.size, lambda: ranks.values))
+
+
+def _from_dates(codes: Codes, column: Any) -> Timeline:
+    """Dates are in order already, but only the user's column still knows their zone."""
+    example = _item(column, 0)
+    if not isinstance(example, datetime.datetime) or example.utcoffset() is None:
+        return Timeline(codes)
+
+    def utc_offset(code: int) -> int:
+        return int(_item(column, codes.first_rows[code]).utcoffset().total_seconds())
+
+    return Timeline(codes, utc_offset)
 
 
 def timeline(data: Any, name: str) -> Timeline:
@@ -121,28 +158,21 @@ def timeline(data: Any, name: str) -> Timeline:
     codes = encode(data, name)
     if not codes.size:
         return Timeline(codes)
-    column, first = (frame_columns(data) or [data])[0], codes.values[0]
+    columns = frame_columns(data)
+    column = columns[0] if columns else data
     if is_a(column, "xarray", "DataArray") and column.ndim == 1:
         column = column.to_pandas()
     if is_a(column, "pandas", "MultiIndex"):
-        return Timeline(_from_parts([*map(column.get_level_values, range(column.nlevels))], name))
-    texts = codes.values.astype(str).tolist() if isinstance(first, str | bytes) else None
+        levels = [column.get_level_values(level) for level in range(column.nlevels)]
+        return Timeline(_from_fields(levels, name))
+    first_value = codes.values[0]
+    texts = codes.values.astype(str).tolist() if isinstance(first_value, str | bytes) else None
     # Real times keep their own order, since categories are often listed as they first appear.
     is_time = codes.values.dtype.kind in "mM" or (texts and _iso_shapes(texts))
     if not is_time and (places := _declared_order(column)) is not None:
         return Timeline(encode(places, name))
     if texts:
         return _from_text(codes, texts, name)
-    if isinstance(first, tuple):
-        if len(set(map(len, codes.values))) > 1:
-            raise ValueError(
-                f"{name} holds tuples of unequal length: {list_some(codes.values, 3)}."
-            )
-        ranks = _from_parts([list(part) for part in zip(*codes.values, strict=True)], name)
-        return Timeline(codes.relabel(ranks[:], ranks.size, lambda: ranks.values))
-    example = _item(column, 0) if codes.values.dtype.kind == "M" else None
-    if not isinstance(example, datetime.datetime) or example.utcoffset() is None:
-        return Timeline(codes)
-    return Timeline(
-        codes, lambda code: int(_item(column, codes.first_rows[code]).utcoffset().total_seconds())
-    )
+    if isinstance(first_value, tuple):
+        return _from_tuples(codes, name)
+    return _from_dates(codes, column) if codes.values.dtype.kind == "M" else Timeline(codes)
