@@ -42,6 +42,20 @@ class Splitter:
         ------
         train, test : ndarray
             Row positions. Each array is new, and yours to keep.
+
+        Raises
+        ------
+        ValueError
+            If an input that the splitter needs is None or has missing values, if the inputs differ
+            in length, or if one that it reads is on Dask. Errors come when the first split is asked
+            for.
+        TypeError
+            If an input does not hold one entry per row.
+
+        Warns
+        -----
+        UserWarning
+            If `groups` is given to a splitter that ignores it.
         """
         if groups is not None and "groups" not in self._reads:
             warn(f"The groups parameter is ignored by {type(self).__name__}: it may split a group.")

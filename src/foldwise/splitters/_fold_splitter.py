@@ -43,6 +43,18 @@ class FoldSplitter(Splitter):
         Returns
         -------
         Folds
+
+        Raises
+        ------
+        ValueError
+            If an input is missing or invalid, or `groups` is given to a splitter that would ignore
+            it. Also if `out` has the wrong shape, is too narrow or read-only, or overlaps an input.
+        TypeError
+            If `out` is not a NumPy array of integers.
+
+        See Also
+        --------
+        split : The same folds, as arrays of row positions.
         """
         if groups is not None and "groups" not in self._reads:
             raise ValueError(

@@ -54,6 +54,17 @@ class GroupKFold(FoldSplitter, model_selection.GroupKFold):
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffle.
 
+    Raises
+    ------
+    ValueError
+        If `n_splits` is below 2 or above the number of groups.
+
+    See Also
+    --------
+    BalancedGroupKFold : Evens out the folds further, and their classes too.
+    HashKFold : Keeps a group in its fold as the data grows.
+    LeaveOneGroupOut : Makes a fold of each group.
+
     Examples
     --------
     >>> GroupKFold(2).assign(groups=["a", "a", "b", "c"]).ids
@@ -87,6 +98,22 @@ class StratifiedGroupKFold(FoldSplitter, model_selection.StratifiedGroupKFold):
         Shuffle the groups whose class counts vary equally.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffle.
+
+    Raises
+    ------
+    ValueError
+        If `y` is continuous, or `n_splits` is below 2, above the number of groups, or above the
+        size of every class.
+
+    Warns
+    -----
+    UserWarning
+        If some fold lacks a class.
+
+    See Also
+    --------
+    BalancedGroupKFold : The same job, with more even classes.
+    GroupKFold : Ignores the classes.
 
     Examples
     --------
@@ -124,6 +151,23 @@ class BalancedGroupKFold(BaseKFold):
         Start from a random placement, of the large groups too.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffle.
+
+    Raises
+    ------
+    ValueError
+        If `y` is continuous, `n_splits` is below 2 or above the number of groups, or pandas inputs
+        have the same index labels in different orders.
+
+    Warns
+    -----
+    UserWarning
+        If some fold lacks a class.
+
+    See Also
+    --------
+    StratifiedGroupKFold : scikit-learn's folds for the same job.
+    QuantileKFold : Takes groups with a continuous target.
+    Folds.balance : Reports how even the folds are.
 
     Examples
     --------

@@ -36,6 +36,21 @@ class HashKFold(FoldSplitter, RequestsGroups):
     random_state : int, default=0
         The hash's seed, from 0 to ``2**64 - 1``.
 
+    Raises
+    ------
+    ValueError
+        If `n_splits` is below 2, `random_state` is out of range, an id is missing or is a number
+        that is not whole, or ``split`` finds an empty fold.
+
+    See Also
+    --------
+    GroupKFold : Gives folds of more even size, which change with the data.
+
+    References
+    ----------
+    .. [1] Y. Collet, "xxHash fast digest algorithm", https://github.com/Cyan4973/xxHash,
+       doc/xxhash_spec.md.
+
     Examples
     --------
     >>> HashKFold(5).assign(groups=["ann", "bo", "ann"]).ids

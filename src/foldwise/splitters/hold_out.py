@@ -56,6 +56,23 @@ def train_test_split(
     list
         The training and the test rows of each array in turn, in the container that it came in.
 
+    Raises
+    ------
+    ValueError
+        If the arrays differ in length or are on Dask, the sizes cannot be met, or `stratify` or
+        `groups` comes with ``shuffle=False``. Also if there are fewer groups than sets or, without
+        `groups`, a class of `stratify` has one row or a set is too small to hold every class.
+
+    Warns
+    -----
+    UserWarning
+        If a set lacks a class, or whole groups leave it far from its size.
+
+    See Also
+    --------
+    train_val_test_split : Also holds out a validation set.
+    ShuffleSplit, StratifiedShuffleSplit : Draw the row positions of many such splits.
+
     Examples
     --------
     >>> train_test_split([10, 11, 12, 13], random_state=0)
@@ -98,6 +115,21 @@ def train_val_test_split(
     -------
     list
         The training, validation and test rows of each array in turn.
+
+    Raises
+    ------
+    ValueError
+        If the sizes leave no rows for training, or pandas inputs have the same index labels in
+        different orders. Otherwise as for `train_test_split`.
+
+    Warns
+    -----
+    UserWarning
+        If a set lacks a class, or whole groups leave it far from its size.
+
+    See Also
+    --------
+    train_test_split : Splits in two.
 
     Examples
     --------

@@ -56,6 +56,19 @@ class KFold(_RowKFold, model_selection.KFold):
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffle.
 
+    Raises
+    ------
+    ValueError
+        If `n_splits` is below 2 or above the number of rows, or ``shuffle=True`` meets Dask input.
+    TypeError
+        If `shuffle` is neither a bool nor "parallel".
+
+    See Also
+    --------
+    StratifiedKFold : Also gives every fold its share of each class.
+    GroupKFold : Keeps groups whole.
+    RepeatedKFold : Shuffles and splits several times.
+
     Examples
     --------
     >>> KFold(2).assign(range(5)).ids
@@ -91,6 +104,26 @@ class StratifiedKFold(_RowKFold, model_selection.StratifiedKFold):
         same class counts, and is the shuffle for memory maps and Dask.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffle.
+
+    Raises
+    ------
+    ValueError
+        If `y` is continuous, if `n_splits` is below 2 or above the size of every class, or if
+        ``shuffle=True`` meets Dask input.
+    TypeError
+        If `shuffle` is neither a bool nor "parallel".
+
+    Warns
+    -----
+    UserWarning
+        If a class has fewer rows than there are folds.
+
+    See Also
+    --------
+    QuantileKFold : For a continuous target.
+    MultilabelStratifiedKFold : For rows with several labels.
+    BalancedGroupKFold : Also keeps groups whole.
+    strata : Combines several columns into one `y`.
 
     Examples
     --------

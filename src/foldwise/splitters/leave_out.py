@@ -38,6 +38,16 @@ class LeaveOneGroupOut(FoldSplitter, model_selection.LeaveOneGroupOut):
 
     The folds from ``assign`` have the groups as their ``names``.
 
+    Raises
+    ------
+    ValueError
+        If there are fewer than two groups.
+
+    See Also
+    --------
+    LeavePGroupsOut : Tests several groups at a time.
+    GroupKFold : Puts many groups into a few folds.
+
     Examples
     --------
     >>> LeaveOneGroupOut().assign(groups=[2024, 2022, 2024]).names
@@ -66,6 +76,24 @@ class LeavePGroupsOut(Splitter, model_selection.LeavePGroupsOut):
     ----------
     n_groups : int
         The number of groups in each test set.
+
+    Raises
+    ------
+    ValueError
+        If `n_groups` is below 1, or leaves no group to train on.
+
+    See Also
+    --------
+    LeaveOneGroupOut : Tests one group at a time, and has ``assign``.
+    GroupShuffleSplit : Draws a few of the combinations at random.
+
+    Examples
+    --------
+    >>> for train, test in LeavePGroupsOut(2).split(groups=["a", "b", "c", "c"]):
+    ...     print(train, test)
+    [2 3] [0 1]
+    [1] [0 2 3]
+    [0] [1 2 3]
     """
 
     _required_inputs = ("groups",)
@@ -95,6 +123,23 @@ class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
     ----------
     test_fold : array-like of shape (n_samples,)
         Each row's fold, or -1 for a row that is always trained on. ``assign`` refuses -1.
+
+    Raises
+    ------
+    ValueError
+        If `test_fold` has a missing or fractional value, or differs in length from the data, or if
+        ``assign`` finds -1 in it.
+
+    See Also
+    --------
+    Folds : A fold column that serves as `cv`, and can be scored and checked.
+
+    Examples
+    --------
+    >>> for train, test in PredefinedSplit([0, 1, -1, 1]).split():
+    ...     print(train, test)
+    [1 2 3] [0]
+    [0 2] [1 3]
     """
 
     def __init__(self, test_fold: Any) -> None:

@@ -36,6 +36,22 @@ class MultilabelStratifiedKFold(BaseKFold):
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffle.
 
+    Raises
+    ------
+    ValueError
+        If `y` has one column or a value other than 0 and 1, or is on Dask, or if `n_splits` is
+        below 2 or above the number of rows or of groups.
+
+    Warns
+    -----
+    UserWarning
+        If, with `groups`, some fold lacks a label that has `n_splits` rows or more.
+
+    See Also
+    --------
+    StratifiedKFold : For one label a row.
+    strata : Treats each combination of labels as a class.
+
     Examples
     --------
     >>> MultilabelStratifiedKFold(2).assign(y=[[1, 0], [1, 1], [0, 1], [0, 0]]).ids

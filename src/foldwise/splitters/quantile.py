@@ -76,6 +76,17 @@ class QuantileKFold(BaseKFold):
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffle.
 
+    Raises
+    ------
+    ValueError
+        If `y` is not one column of finite numbers, or is on Dask, or if `n_splits` is below 2 or
+        above the number of rows or of groups.
+
+    See Also
+    --------
+    StratifiedKFold : For class labels.
+    Folds.balance : Reports the quantiles of the target in each fold.
+
     Examples
     --------
     >>> QuantileKFold(2).assign(y=[0.1, 0.2, 5.0, 900.0]).ids

@@ -73,6 +73,22 @@ class RepeatedKFold(_RepeatedRows, model_selection.RepeatedKFold):
         The number of repeats.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffles.
+
+    Raises
+    ------
+    ValueError
+        If `n_repeats` is below 1, or as `KFold` does.
+
+    See Also
+    --------
+    RepeatedStratifiedKFold : Also gives every fold its share of each class.
+    Repeated : Repeats any splitter that shuffles.
+
+    Examples
+    --------
+    >>> cv = RepeatedKFold(n_splits=2, n_repeats=2, random_state=0)
+    >>> [folds.ids.tolist() for folds in cv.assign(range(4))]
+    [[1, 1, 0, 0], [0, 1, 0, 1]]
     """
 
     def __init__(
@@ -93,6 +109,28 @@ class RepeatedStratifiedKFold(_RepeatedRows, model_selection.RepeatedStratifiedK
         The number of repeats.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the shuffles.
+
+    Raises
+    ------
+    ValueError
+        If `n_repeats` is below 1, or as `StratifiedKFold` does.
+
+    Warns
+    -----
+    UserWarning
+        If a class has fewer rows than there are folds.
+
+    See Also
+    --------
+    RepeatedKFold : Ignores the classes.
+    Repeated : Repeats any splitter that shuffles.
+
+    Examples
+    --------
+    >>> cv = RepeatedStratifiedKFold(n_splits=2, n_repeats=3, random_state=0)
+    >>> y = np.array(["a", "a", "b", "b"])
+    >>> ["".join(y[test]) for _, test in cv.split(y=y)]
+    ['ab', 'ab', 'ab', 'ab', 'ab', 'ab']
     """
 
     _required_inputs = ("y",)
@@ -115,6 +153,17 @@ class Repeated(_Repeats, model_selection.BaseCrossValidator):
         The number of repeats.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the repeats. If None, the ``random_state`` of `cv` does.
+
+    Raises
+    ------
+    TypeError
+        If `cv` is not an instance of a splitter.
+    ValueError
+        If `cv` does not shuffle, or `n_repeats` is not a whole number above 0.
+
+    See Also
+    --------
+    RepeatedKFold, RepeatedStratifiedKFold : The two cases that scikit-learn has.
 
     Examples
     --------

@@ -54,6 +54,24 @@ class ShuffleSplit(_HoldOuts, model_selection.ShuffleSplit):
         A share or a number of rows. One defaults to the rest; with neither, a tenth is tested.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the draws.
+
+    Raises
+    ------
+    ValueError
+        If a size is out of range, or the two come to more rows than there are.
+
+    See Also
+    --------
+    StratifiedShuffleSplit : Keeps each class in proportion.
+    GroupShuffleSplit : Keeps groups whole.
+    train_test_split : Draws once, and returns the data itself.
+
+    Examples
+    --------
+    >>> for train, test in ShuffleSplit(2, test_size=2, random_state=0).split(range(5)):
+    ...     print(train, test)
+    [1 3 4] [2 0]
+    [1 4 3] [0 2]
     """
 
     def _iter_splits(self, table: Table) -> Iterator[Split]:
@@ -76,6 +94,28 @@ class StratifiedShuffleSplit(_HoldOuts, model_selection.StratifiedShuffleSplit):
         A share or a number of rows. One defaults to the rest; with neither, a tenth is tested.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the draws.
+
+    Raises
+    ------
+    ValueError
+        If the sizes cannot be met, a class has one row, or a set is too small to hold every class.
+
+    Warns
+    -----
+    UserWarning
+        If a set lacks a class. Only the first such draw warns.
+
+    See Also
+    --------
+    ShuffleSplit : Ignores the classes.
+    StratifiedKFold : Tests every row once.
+
+    Examples
+    --------
+    >>> y = np.array(["a"] * 6 + ["b"] * 3)
+    >>> cv = StratifiedShuffleSplit(2, test_size=3, random_state=0)
+    >>> [sorted(y[test].tolist()) for _, test in cv.split(y=y)]
+    [['a', 'a', 'b'], ['a', 'a', 'b']]
     """
 
     _required_inputs = ("y",)
@@ -105,6 +145,23 @@ class GroupShuffleSplit(_HoldOuts, model_selection.GroupShuffleSplit):
         A share or a number of groups. One defaults to the rest; with neither, a fifth is tested.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the draws.
+
+    Raises
+    ------
+    ValueError
+        If a size is out of range, or the two come to more groups than there are.
+
+    See Also
+    --------
+    GroupKFold : Tests every group once.
+    train_test_split : Keeps groups whole, with sizes in rows.
+
+    Examples
+    --------
+    >>> cv = GroupShuffleSplit(1, test_size=1, random_state=0)
+    >>> for train, test in cv.split(groups=["a", "a", "b", "c", "c"]):
+    ...     print(train, test)
+    [0 1 2] [3 4]
     """
 
     _required_inputs = ("groups",)

@@ -27,6 +27,17 @@ def strata(*columns: Any) -> Array:
     ndarray of unsigned integers
         Codes from 0 up, in the sorted order of the combinations.
 
+    Raises
+    ------
+    ValueError
+        If no column is given, one is None, has missing values or is on Dask, the lengths differ, or
+        pandas columns have the same index labels in different orders.
+
+    See Also
+    --------
+    StratifiedKFold, BalancedGroupKFold : Splitters to pass the codes to.
+    MultilabelStratifiedKFold : Balances each label, rather than each combination.
+
     Examples
     --------
     >>> strata(["m", "f", "m", "f"], [1, 1, 1, 0])

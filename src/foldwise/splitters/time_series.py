@@ -127,6 +127,16 @@ class GroupTimeSeriesSplit(RequestsGroups):
     gap : int or timedelta, default=0
         What to leave out before the first timestamp of each test window.
 
+    Raises
+    ------
+    ValueError
+        If a size is out of range or in months or years, a duration meets timestamps that are not
+        times, text is not ISO 8601, or a training or test window would be empty.
+
+    See Also
+    --------
+    TimeSeriesSplit : For rows in time order, with one row to a timestamp.
+
     Examples
     --------
     >>> for train, test in GroupTimeSeriesSplit(2).split(groups=[3, 1, 2, 2, 1]):
