@@ -98,7 +98,8 @@ def stack_rows(containers: Sequence[Any]) -> Any:
 def take_rows(container: Any, rows: Array) -> Any:
     """The rows at these positions. A sparse matrix becomes CSR, and other sequences a list."""
     if type(container) is np.ndarray:
-        return container[rows]
+        # take() is twice as fast on strings, but would first copy an array that has strides.
+        return container.take(rows, axis=0) if container.flags.c_contiguous else container[rows]
     if is_a(container, "polars", "DataFrame", "Series"):
         return container[rows]
     if is_a(container, "pyarrow", *_ARROW_CONTAINERS):
