@@ -13,6 +13,7 @@ from ._columns.containers import n_columns
 from ._columns.indicators import indicator_matrix
 from ._columns.value_counts import fractions_in
 from ._fold_column import fold_rows
+from ._frames import column_names
 from ._typing import Array, Rows
 
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])

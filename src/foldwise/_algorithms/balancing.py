@@ -17,7 +17,7 @@ from scipy import sparse
 from .._typing import Array
 from .covering import Cover, cover
 from .group_order import stratify_groups
-from .shuffling import draw_key
+from .seeds import draw_key
 from .solver import STEPS_PER_SWEEP, Solver
 
 # A part has its size as long as it is within this share of it.
@@ -59,7 +59,7 @@ def repair_folds(counts: sparse.csr_array, folds: Array, k: int, *, improve: boo
     return solver.result()
 
 
-def spread_rare_classes(
+def cover_rare_classes(
     counts: sparse.csr_array, sizes: Array, shares: Array, parts: Array, n_needy: int | None = None
 ) -> Array:
     """Bring each class to every part that lacks it needlessly. Else, `parts` stay as they are.
@@ -78,7 +78,7 @@ def balance_groups(
     shares = np.full(k, 1 / k)
     folds = balance_units(counts, sizes, shares, rng)
     if rng is not None:
-        return spread_rare_classes(counts, sizes, shares, folds)
+        return cover_rare_classes(counts, sizes, shares, folds)
     has_classes = counts.shape[1] > 0
     if not has_classes or np.ptp(fold_counts(counts, folds, k), axis=0).max() <= 1:
         return folds

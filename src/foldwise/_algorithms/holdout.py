@@ -16,7 +16,7 @@ import numpy as np
 from .._blocks import as_kernel_array
 from .._columns import Codes
 from .._typing import Array
-from .balancing import balance_units, fold_counts, no_classes, spread_rare_classes
+from .balancing import balance_units, cover_rare_classes, fold_counts, no_classes
 from .buckets import Buckets, concatenate
 from .crosstab import Crosstab
 from .indices import split_indices
@@ -82,7 +82,7 @@ def grouped_parts(
     all_sizes = [*sizes, n_unused] if n_unused > 0 and groups.size > n_parts else sizes
     shares = np.array(all_sizes) / sum(all_sizes)
     part_of_group = balance_units(counts, groups.counts, shares, rng)
-    part_of_group = spread_rare_classes(counts, groups.counts, shares, part_of_group, n_parts)
+    part_of_group = cover_rare_classes(counts, groups.counts, shares, part_of_group, n_parts)
 
     part_of_row = as_kernel_array(groups.translate(part_of_group))
     parts = []

@@ -15,30 +15,17 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from .._blocks import ComputedRows, materialise, run
 from .._compat.numpy_random import twister_of
 from .._kernels import shuffling as kernels
-from .._typing import Array, Seed
+from .._typing import Array
 
 # Below this many items NumPy is quicker, if each call to it is counted as so many items more.
 _FEW_ITEMS, _ITEMS_PER_CALL = 12_000, 100
 _SMALLEST_BATCH, _LARGEST_BATCH = 1 << 17, 1 << 20
 # Up to this many swaps, a thread costs more than it saves.
 _FEW_SWAPS = 1 << 16
-
-
-def random_state(seed: Seed) -> np.random.RandomState:
-    """As `check_random_state`, but a `Generator` is wrapped, and shares its state."""
-    if isinstance(seed, np.random.Generator):
-        return np.random.RandomState(seed.bit_generator)
-    return check_random_state(seed)
-
-
-def draw_key(rng: np.random.RandomState) -> int:
-    """A random 63-bit key, for kernels that make their random choices by hashing."""
-    return int(rng.randint(1 << 63, dtype=np.int64))
 
 
 def row_dtype(n: int) -> type[np.uint32 | np.int64]:

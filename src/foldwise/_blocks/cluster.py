@@ -2,7 +2,6 @@
 
 import itertools
 import operator
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +12,7 @@ from dask.task_spec import TaskRef
 from numpy.typing import DTypeLike
 
 from .._compat.dask_order import is_dask_frame
+from .._frames import slice_rows, stack_rows
 from .._typing import Array
 from . import exchange, series
 from .bad_rows import BadRowsError, held, merge_held, released
@@ -20,19 +20,6 @@ from .graph import Graph
 from .row_labels import index_of, label_digest, reordered_error
 from .sources import Reading, Source, first_column, read_again
 from .table import AnyParcel, Partition, Result, Summary, Table, Writer, is_dask
-
-
-def slice_rows(container: Any, rows: slice) -> Any:
-    return getattr(container, "iloc", container)[rows]
-
-
-def stack_rows(containers: list[Any]) -> Any:
-    if len(containers) == 1:
-        return containers[0]
-    if hasattr(containers[0], "iloc"):
-        return sys.modules["pandas"].concat(containers)
-    masked = any(np.ma.isMaskedArray(container) for container in containers)
-    return (np.ma if masked else np).concatenate(containers)
 
 
 class _Cut(NamedTuple):

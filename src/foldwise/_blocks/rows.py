@@ -11,21 +11,23 @@ from .._typing import Array, Rows
 from .threads import run
 
 # Below the least, a thread costs more than it saves. Above the most, Ctrl-C has to wait.
-_LEAST, _USUAL, _MOST = 1 << 17, 1 << 20, 1 << 24
+_LEAST_ROWS, _USUAL_ROWS, _MOST_ROWS = 1 << 17, 1 << 20, 1 << 24
+_USUAL_BLOCKS, _ROWS_A_CELL = 16, 32
 
 
-def block_slices(n: int, state: int = 0, *, most: int = _USUAL) -> list[slice]:
-    """Cut `n` rows into even blocks, each long enough to repay a summary of `state` items.
+def block_slices(n: int, n_cells: int = 0, *, most: int = _USUAL_ROWS) -> list[slice]:
+    """Cut `n` rows into even blocks of `most` rows or fewer, unless each must repay many cells.
 
     The cuts never depend on the number of cores, so sums do not either.
     """
-    size = min(max(n // 16, _LEAST), most)
-    size = max(size, min(32 * state, max(n // 2 + 1, 2 * state), _MOST))
+    size = min(max(n // _USUAL_BLOCKS, _LEAST_ROWS), most)
+    # Even so, two threads get a block each, if those still have more rows than cells.
+    size = max(size, min(_ROWS_A_CELL * n_cells, max(n // 2 + 1, 2 * n_cells), _MOST_ROWS))
     if n <= size:
         return [slice(0, n)]
-    count = -(-n // size)
-    count += count % 2
-    return [slice(n * i // count, n * (i + 1) // count) for i in range(count)]
+    n_blocks = -(-n // size)
+    n_blocks += n_blocks % 2
+    return [slice(n * i // n_blocks, n * (i + 1) // n_blocks) for i in range(n_blocks)]
 
 
 def as_kernel_array(values: Array, dtype: DTypeLike | None = None) -> Array:

@@ -23,6 +23,7 @@ from .._compat.dask_order import (
     runs_user_code,
     unfixed_order_error,
 )
+from .._frames import select_columns, slice_rows
 from .._typing import Array
 from .bad_rows import BadRowsError, held, merge_held
 from .graph import Graph
@@ -53,7 +54,7 @@ def _containers(piece: Any, names: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _sample_digest(container: Any) -> str:
-    sample = getattr(container, "iloc", container)[:: 1 + len(container) // _ROWS_SAMPLED].copy()
+    sample = slice_rows(container, slice(None, None, 1 + len(container) // _ROWS_SAMPLED)).copy()
     # A threaded model's predictions vary in their last bits, with no row having moved.
     dtypes = sample.dtypes if hasattr(sample, "columns") else [sample.dtype]
     if all(dtype == np.float64 for dtype in dtypes):
@@ -173,7 +174,7 @@ def _array_source(name: str, array: Any) -> Source:
 
 def first_column(collection: Any) -> Any:
     is_wide = is_dask_frame(collection) and collection.ndim == 2
-    return collection.iloc[:, [0]] if is_wide else collection
+    return select_columns(collection, [0]) if is_wide else collection
 
 
 def _sources_of(columns: dict[str, Any], beside_pandas: bool) -> list[Source]:

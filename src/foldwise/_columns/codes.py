@@ -132,7 +132,7 @@ class Codes:
 
     @cached
     def values(self) -> Array:
-        """The value of each code. Lazy, since few callers want ten million strings decoded."""
+        """The value of each code. It waits to be asked for, since decoding ten million strings is slow."""
         return self._values()
 
     @cached

@@ -16,7 +16,7 @@ from .._blocks import (
     materialise,
     run,
 )
-from .._kernels import hashing
+from .._kernels import hash_table
 from .._typing import Array, Rows
 from .codes import Codes, code_dtype, count, count_block
 
@@ -73,7 +73,7 @@ class _WordSet:
 
     def add(self, words: Array) -> None:
         while len(words):
-            n_read, self.size = hashing.insert_words(words, self.size, self.slots)
+            n_read, self.size = hash_table.insert_words(words, self.size, self.slots)
             words = words[n_read:]
             if len(words):
                 # The kernel stopped for lack of room.
@@ -83,7 +83,7 @@ class _WordSet:
 
     def words(self) -> Array:
         out = np.empty(self.size, np.uint64)
-        hashing.list_words(self.slots, out)
+        hash_table.list_words(self.slots, out)
         return as_kernel_array(out)
 
 
@@ -162,7 +162,7 @@ def encode_words(column: Rows) -> Codes:
     def read_codes(block: slice) -> Array:
         words = read_words(block)
         out = np.empty(len(words), code_dtype(len(values)))
-        hashing.find_words(words, ranks.slots, out)
+        hash_table.find_words(words, ranks.slots, out)
         return as_kernel_array(out)
 
     keys: Rows = ComputedRows(n, read_codes, mapped)

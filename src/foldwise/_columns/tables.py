@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._blocks import Survey, Table, index_of, is_dask, released, require_one_order
-from .containers import is_a, length
+from .._frames import is_a
+from .containers import length
 
 
 def _dask_column(data: Any) -> Any:

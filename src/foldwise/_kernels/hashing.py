@@ -1,11 +1,7 @@
-"""Yann Collet's XXH64 hash, and a hash table that numbers 64-bit words.
-
-The hash table has open addressing and linear probing. Each of its slots is a row of two: a word,
-and the word's number from one up. The number zero marks an empty slot.
-"""
+"""Yann Collet's XXH64 hash."""
 
 from .._typing import Array
-from .intrinsics import load_4, load_8, multiply_high, prefetch
+from .intrinsics import load_4, load_8, multiply_high
 from .jit import i64, inline, kernel, u64
 
 # The five primes of XXH64. Its specification also fixes every rotation and shift in the hash.
@@ -14,11 +10,6 @@ _P2 = u64(0xC2B2AE3D27D4EB4F)
 _P3 = u64(0x165667B19E3779F9)
 _P4 = u64(0x85EBCA77C2B2AE63)
 _P5 = u64(0x27D4EB2F165667C5)
-
-_WORD, _NUMBER = 0, 1
-# A hash table of up to this many slots stays in the cache, and needs no prefetching.
-_FEW_SLOTS = 1 << 14
-_PREFETCH_AHEAD = 24
 
 
 @inline
@@ -113,54 +104,3 @@ def remainders(words: Array, divisor: int, out: Array) -> None:
         rest = words[i] - multiply_high(words[i], inverse) * modulus
         # The quotient may be one short. Where it is not, this difference wraps round.
         out[i] = min(rest, rest - modulus)
-
-
-@inline
-def _home_slot(word: int, n_slots: int) -> int:
-    """Where the search for `word` starts."""
-    word = (word ^ (word >> u64(32))) * _P1
-    return multiply_high((word ^ (word >> u64(29))) * _P2, n_slots)
-
-
-@inline
-def _find_slot(slots: Array, words: Array, i: int) -> int:
-    """The slot that holds ``words[i]``, or the empty one where it belongs."""
-    n_slots = u64(len(slots))
-    if n_slots > u64(_FEW_SLOTS) and i + _PREFETCH_AHEAD < len(words):
-        prefetch(slots, u64(2) * _home_slot(words[u64(i + _PREFETCH_AHEAD)], n_slots))
-    slot = _home_slot(words[i], n_slots)
-    while slots[slot, _WORD] != words[i] and slots[slot, _NUMBER] != 0:
-        slot = slot + u64(1) if slot + u64(1) < n_slots else u64(0)
-    return slot
-
-
-@kernel
-def insert_words(words: Array, size: int, slots: Array) -> tuple[int, int]:
-    """Number new words until half the slots are full. Return the words read, and the new size."""
-    for i in range(len(words)):
-        slot = _find_slot(slots, words, i)
-        if slots[slot, _NUMBER] == 0:
-            if 2 * size >= len(slots):
-                return i, size
-            size += 1
-            slots[slot, _WORD] = words[i]
-            slots[slot, _NUMBER] = size
-    return len(words), size
-
-
-@kernel
-def find_words(words: Array, slots: Array, out: Array) -> None:
-    """Write each word's number from zero up. All must have been inserted."""
-    for i in range(len(words)):
-        out[i] = slots[_find_slot(slots, words, i), _NUMBER] - u64(1)
-
-
-@kernel
-def list_words(slots: Array, out: Array) -> None:
-    """Write the words that were inserted, in no particular order."""
-    filled = 0
-    for slot in range(len(slots)):
-        if filled < len(out):
-            # The next word overwrites that of an empty slot, which avoids a branch.
-            out[filled] = slots[slot, _WORD]
-            filled += slots[slot, _NUMBER] != 0

@@ -9,6 +9,7 @@ import numpy as np
 from .._blocks import Survey, Table, is_dask
 from .._columns import Numbers, open_table, value_survey
 from .._fold_column import FoldColumn, count_folds
+from .._frames import slice_rows
 from .grouping import Grouping
 from .named_columns import in_order_of_outputs
 from .options import Options
@@ -16,7 +17,7 @@ from .statistic import Reads, Statistic
 
 
 def _row_width(container: Any) -> int:
-    return int(np.size(np.asarray(getattr(container, "iloc", container)[:1])[0]))
+    return int(np.size(np.asarray(slice_rows(container, slice(1)))[0]))
 
 
 # What Dask says of a shape is often a guess, as after map_blocks(model.predict_proba).

@@ -3,14 +3,8 @@
 import itertools
 from typing import Any
 
-from .._columns.containers import column_names, is_a
+from .._frames import column_names, select_columns
 from .._messages import list_some
-
-
-def select_columns(frame: Any, order: Any) -> Any:
-    if is_a(frame, "pyarrow", "Table", "RecordBatch"):
-        return frame.select(order)
-    return getattr(frame, "iloc", frame)[:, order]
 
 
 def _spelling(label: Any) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 from .._blocks import ComputedRows, Partition, as_kernel_array, is_mapped
 from .._caching import cached
 from .._columns import Numbers
+from .._frames import select_columns
 from .._typing import Array, Rows
 from .classes import Classes, WrongGuessError
 from .facts import Facts
-from .named_columns import select_columns
 
 
 class PartitionData:

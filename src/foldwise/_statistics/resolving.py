@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._columns import ValueCounts, count_values
-from .._columns.containers import column_names, n_columns
+from .._columns.containers import n_columns
+from .._frames import column_names
 from .._messages import counted, list_some
 from .._typing import Array
 from .classes import Classes, find_classes, given_labels, guess_classes, positions

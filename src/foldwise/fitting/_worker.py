@@ -14,7 +14,7 @@ from .._caching import cached
 from .._columns import length
 from .._columns.codes import unsigned
 from .._columns.taking import is_plain_array, take_each
-from .._statistics.named_columns import select_columns
+from .._frames import select_columns
 from .._typing import Array, Split
 from ._outputs import output_of
 from ._scoring import call_scorers, score_outputs

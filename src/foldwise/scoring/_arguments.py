@@ -13,7 +13,7 @@ from .._metrics.functions import function_metric, is_scorer
 from .._metrics.metric import Metric
 from .._metrics.table import METRICS
 from ..folds import Folds
-from ..splitters._base import FoldSplitter
+from ..splitters._fold_splitter import FoldSplitter
 
 OUTPUT_ROLES = ("y_pred", "y_score")
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.model_selection import KFold
 
-from .._algorithms.shuffling import random_state
+from .._algorithms.seeds import random_state
 from .._blocks import Table, index_of
 from .._fold_column import FoldColumn
 from .._typing import Array, Seed, Split

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._algorithms import holdout, shuffling
+from .._algorithms import holdout, seeds
 from .._columns import (
     combine,
     encode,
@@ -82,7 +82,7 @@ def train_test_split(
         raise ValueError(f"shuffle must be True or False, not {shuffle!r}.")
     if not shuffle and (stratify is not None or groups is not None):
         raise ValueError("stratify and groups choose rows at random, so they need shuffle=True.")
-    rng = shuffling.random_state(random_state) if shuffle else None
+    rng = seeds.random_state(random_state) if shuffle else None
     return _split_arrays(
         arrays,
         lambda n: train_and_test(n, train_size, test_size, _DEFAULT_TEST_SHARE),
@@ -136,7 +136,7 @@ def train_val_test_split(
     >>> [len(part) for part in train_val_test_split(range(10), val_size=0.2, test_size=0.1)]
     [7, 2, 1]
     """
-    rng = shuffling.random_state(random_state)
+    rng = seeds.random_state(random_state)
     return _split_arrays(
         arrays, lambda n: train_val_and_test(n, val_size, test_size), stratify, groups, rng
     )

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import model_selection
 
 from .._algorithms.dealing import Deal, deal_shuffled_rows
-from .._algorithms.shuffling import draw_key, random_state
+from .._algorithms.seeds import draw_key, random_state
 from .._blocks import Partition, Table
 from .._columns import changed_error, code_dtype, codes_in
 from .._typing import Array, Seed

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from .._algorithms.balancing import balance_units, fold_counts, spread_rare_classes
+from .._algorithms.balancing import balance_units, cover_rare_classes, fold_counts
 from .._blocks import Table
 from .._columns import Codes
 from .._columns.indicators import indicator_matrix
@@ -73,7 +73,7 @@ class MultilabelStratifiedKFold(BaseKFold):
         sizes = np.ones(table.n) if groups is None else groups.counts
         shares = np.full(k, 1 / k)
         folds = balance_units(counts, sizes, shares, self._shuffle_rng())
-        folds = spread_rare_classes(counts, sizes, shares, folds)
+        folds = cover_rare_classes(counts, sizes, shares, folds)
         if groups is not None:
             warn_of_absent_classes(None, fold_counts(counts, folds, k), least_rows=k)
             return groups.translate(folds, out)

@@ -7,7 +7,7 @@ from .._algorithms.crosstab import Crosstab
 from .._algorithms.dealing import Deal
 from .._algorithms.quantiles import select_order_statistics
 from .._algorithms.search import SlotFinder
-from .._algorithms.shuffling import draw_key
+from .._algorithms.seeds import draw_key
 from .._blocks import Partition, Table, as_kernel_array, materialise
 from .._columns import Codes, Numbers, code_dtype
 from .._columns.integers import encode_integers

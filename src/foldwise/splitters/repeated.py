@@ -8,7 +8,7 @@ from typing import Any
 from sklearn import model_selection
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
-from .._algorithms import shuffling
+from .._algorithms import seeds
 from .._blocks import Table
 from .._typing import Seed, Split
 from ..folds import Folds
@@ -49,7 +49,7 @@ class _RepeatedRows(_Repeats, Splitter):
     cvargs: dict[str, int]
 
     def _iter_repeats(self) -> Iterator[model_selection.BaseCrossValidator]:
-        rng = shuffling.random_state(self.random_state)
+        rng = seeds.random_state(self.random_state)
         for _ in range(self.n_repeats):
             yield self.cv(shuffle=True, random_state=rng, **self.cvargs)
 
@@ -189,11 +189,11 @@ class Repeated(_Repeats, model_selection.BaseCrossValidator):
 
     def _iter_repeats(self) -> Iterator[model_selection.BaseCrossValidator]:
         seed = self.cv.random_state if self.random_state is None else self.random_state
-        rng = shuffling.random_state(seed)
+        rng = seeds.random_state(seed)
         for _ in range(self.n_repeats):
             cv = copy.copy(self.cv)
             # HashKFold takes a number for its seed, not a stream.
-            cv.random_state = shuffling.draw_key(rng) if isinstance(cv, HashKFold) else rng
+            cv.random_state = seeds.draw_key(rng) if isinstance(cv, HashKFold) else rng
             yield cv
 
     def assign(self, X: Any = None, y: Any = None, groups: Any = None) -> list[Folds]:

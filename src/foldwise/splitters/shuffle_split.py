@@ -9,7 +9,7 @@ from sklearn import model_selection
 
 from .._algorithms.holdout import random_parts, stratified_parts
 from .._algorithms.indices import TEST, TRAIN, UNUSED, indices_by_code
-from .._algorithms.shuffling import random_state
+from .._algorithms.seeds import random_state
 from .._blocks import Table, materialise
 from .._columns import encode
 from .._typing import Array, Seed, Split
