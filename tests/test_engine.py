@@ -1,6 +1,7 @@
 """The executor's promises: how often Dask is read, and that summaries merge and collapse."""
 
 import collections
+from functools import partial
 
 import dask
 import dask.array as da
@@ -11,7 +12,7 @@ import pytest
 
 import foldwise as fw
 from benchmarks.sklearn_metrics import OF_CLASSES, OF_SCORES, OF_VALUES
-from foldwise._blocks import exchange
+from foldwise._blocks import block_slices, exchange
 from foldwise._fold_column import FoldColumn
 from foldwise._metrics.table import METRICS
 from foldwise._statistics import executor
@@ -195,7 +196,7 @@ def test_an_exchange_grows_with_its_partitions_and_no_task_holds_many(order, mon
 
 @pytest.mark.parametrize("name", NAMES)
 def test_all_rows_together_score_as_the_collapsed_folds_do(name, monkeypatch):
-    monkeypatch.setattr(executor, "_MOST_ROWS_A_BLOCK", 1)
+    monkeypatch.setattr(executor, "block_slices", partial(block_slices, most=1))
     rng = np.random.default_rng(0)
     y, output = draw(name, rng, N, wide=True)
     metric, weights = METRICS[name], rng.integers(3, size=N)

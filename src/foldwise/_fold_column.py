@@ -189,11 +189,11 @@ class FoldColumn:
         self._sizes = None if self.borrowed else sizes
         return sizes
 
-    def beside(self, columns: Mapping[str, Any]) -> Any:
-        """The ids as the "folds" column of a table with these others, for `fold_rows` to read."""
+    def as_table_column(self, *, beside_dask: bool) -> Any:
+        """The ids as the "folds" column of a table, for `fold_rows` to read."""
         if not isinstance(self.ids, np.ndarray):
             return self.ids
-        if any(map(is_dask, columns.values())):
+        if beside_dask:
             # Dask's partitions can only be checked against the index once they are read.
             if self.index is None:
                 return self.ids
@@ -202,12 +202,16 @@ class FoldColumn:
 
     def open_table(self, **columns: Any) -> Table:
         self.require_aligned(columns)
-        return open_table(folds=self.beside(columns), **columns)
+        ids = self.as_table_column(beside_dask=any(map(is_dask, columns.values())))
+        return open_table(folds=ids, **columns)
 
     def require_aligned(self, columns: Mapping[str, Any]) -> None:
         """Refuse pandas indexes that order the rows otherwise than each other, or than ours."""
-        indexes = {name: index_of(column) for name, column in columns.items()}
-        require_one_order(indexes)
+        indexes = {
+            name: i for name, column in columns.items() if (i := index_of(column)) is not None
+        }
+        if len(indexes) > 1:
+            require_one_order(indexes)
         if self.index is None:
             return
         for name, index in indexes.items():

@@ -45,6 +45,8 @@ def frame_columns(data: Any) -> list[Any] | None:
 
 def column_names(data: Any) -> list[Any] | None:
     """The names of the columns of a frame or a labelled xarray, or None if it has none."""
+    if type(data) is np.ndarray:
+        return None
     if is_a(data, "pyarrow", *_ARROW_FRAMES):
         return list(data.column_names)
     if is_a(data, "xarray", "DataArray") and data.ndim == 2 and data.dims[1] in data.indexes:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .._blocks import block_slices, map_reduce
 from .._columns import count, encode, pairs
+from .._kernels import counting
 from .._typing import Array, Rows
 
 
@@ -32,7 +33,8 @@ class Crosstab:
             occurs = sums > 0
             if weights is not None and not occurs.all():
                 occurs = count(keys, span) > 0
-            return cls(shape, np.flatnonzero(occurs), sums[occurs])
+            cells = np.flatnonzero(occurs)
+            return cls(shape, cells, sums.take(cells))
 
         def by_sorting(block: slice) -> Crosstab:
             if weights is None:
@@ -45,13 +47,13 @@ class Crosstab:
         return map_reduce(by_sorting, block_slices(len(keys), span), cls.merge)
 
     def merge(self, other: "Crosstab") -> "Crosstab":
-        if np.array_equal(self.cells, other.cells):
-            return Crosstab(self.shape, self.cells, self.sums + other.sums)
-        cells = np.concatenate([self.cells, other.cells])
-        order = np.argsort(cells, kind="stable")
-        cells, sums = cells[order], np.concatenate([self.sums, other.sums])[order]
-        firsts = np.flatnonzero(np.diff(cells, prepend=-1))
-        return Crosstab(self.shape, cells[firsts], np.add.reduceat(sums, firsts))
+        size = len(self.cells) + len(other.cells)
+        cells, sums = (
+            np.empty(size, np.int64),
+            np.empty(size, np.result_type(self.sums, other.sums)),
+        )
+        size = counting.merge_sums(self.cells, self.sums, other.cells, other.sums, cells, sums)
+        return Crosstab(self.shape, cells[:size], sums[:size])
 
     def coordinates(self) -> tuple[Array, Array]:
         major = self.cells // self.shape[1]

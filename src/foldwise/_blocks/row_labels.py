@@ -5,9 +5,13 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 
 def index_of(data: Any) -> Any:
     """The pandas index that labels the rows of `data`, or None."""
+    if data is None or type(data) is np.ndarray:
+        return None
     is_xarray = hasattr(type(data), "indexes") and hasattr(type(data), "dims")
     if is_xarray:
         row_dimension = next(iter(data.dims), None)

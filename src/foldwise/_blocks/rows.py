@@ -20,6 +20,8 @@ def block_slices(n: int, n_cells: int = 0, *, most: int = _USUAL_ROWS) -> list[s
 
     The cuts never depend on the number of cores, so sums do not either.
     """
+    if n <= most and n <= _LEAST_ROWS:
+        return [slice(0, n)]
     size = min(max(n // _USUAL_BLOCKS, _LEAST_ROWS), most)
     # Even so, two threads get a block each, if those still have more rows than cells.
     size = max(size, min(_ROWS_A_CELL * n_cells, max(n // 2 + 1, 2 * n_cells), _MOST_ROWS))
@@ -34,7 +36,7 @@ def as_kernel_array(values: Array, dtype: DTypeLike | None = None) -> Array:
     """Give kernels the one layout that they know: native, contiguous, aligned and read-only."""
     values = np.ascontiguousarray(values, dtype or values.dtype.newbyteorder("="))
     values = values.view() if values.flags.aligned else values.copy()
-    values.flags.writeable = False
+    values.setflags(write=False)
     return values
 
 
@@ -53,7 +55,7 @@ class ComputedRows:
 
 def is_mapped(rows: Any) -> bool:
     """Say whether `rows` come from a memory map, which may be too large to copy."""
-    while isinstance(rows, np.ndarray | memoryview):
+    while isinstance(rows, (np.ndarray, memoryview)):
         rows = rows.base if isinstance(rows, np.ndarray) else rows.obj
     return isinstance(rows, mmap.mmap) or getattr(rows, "mapped", False) is True
 

@@ -132,7 +132,7 @@ class Codes:
 
     @cached
     def values(self) -> Array:
-        """The value of each code. It waits to be asked for, since decoding ten million strings is slow."""
+        """The value of each code, decoded only if asked for: ten million strings are slow."""
         return self._values()
 
     @cached

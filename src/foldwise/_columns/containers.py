@@ -39,6 +39,8 @@ Column: TypeAlias = Array | TextColumn | CategoryColumn
 
 def length(data: Any, name: str) -> int:
     """Count rows without reading them."""
+    if type(data) is np.ndarray and data.ndim:
+        return len(data)
     shape = getattr(data, "shape", None)
     # A sparse matrix in DOK format is a dictionary too, but has a shape.
     is_unordered = shape is None and isinstance(data, Mapping | Set)
@@ -118,6 +120,8 @@ def as_array(data: Any, name: str) -> Array:
 
 def unwrap(data: Any, name: str) -> Column:
     """Reduce any single column to a `Column`. Nulls are refused here, and NaN by the caller."""
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "biuf":
+        return data
     if not isinstance(data, np.ndarray):
         if (columns := frame_columns(data)) is not None:
             _require_one_column((len(data), len(columns)), name)

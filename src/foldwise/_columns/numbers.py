@@ -1,6 +1,7 @@
 """Measurements: scores, targets and weights."""
 
 import contextlib
+import functools
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from .objects import refuse_missing
 
 def _numeric(data: Any, name: str) -> Array:
     """Any container as an array of booleans, integers or floats, copied only if it must be."""
+    if type(data) is np.ndarray and data.dtype.kind in "biuf" and data.ndim:
+        return data
     if (columns := frame_columns(data)) is not None:
         # Each column is then copied as one run, as frames themselves do.
         return np.array([_numeric(column, name) for column in columns]).T
@@ -53,6 +56,14 @@ def _not_numbers_error(name: str) -> ValueError:
     return ValueError(f"{name} must hold real numbers. Convert it to floats first.")
 
 
+@functools.cache
+def _precision(given: np.dtype[np.generic]) -> tuple[np.dtype[np.generic], float]:
+    """The float type to read blocks as, and the epsilon of the values, which may be coarser."""
+    is_float = given.kind == "f" and given.itemsize <= 8
+    dtype = np.dtype(np.float32 if is_float and given.itemsize <= 4 else np.float64)
+    return dtype, float(np.finfo(given.name if is_float else np.float64).eps)
+
+
 class Numbers:
     """One or several numeric columns, whose blocks read as float32 or float64.
 
@@ -66,11 +77,8 @@ class Numbers:
         self.name = name
         self.mapped = is_mapped(values)
         self.width = values.shape[1] if values.ndim == 2 else 1
-        self.values = values.reshape(len(values)) if self.width == 1 else values
-        is_float = values.dtype.kind == "f" and values.itemsize <= 8
-        # The precision that the values came in, which may be coarser than that of the blocks.
-        self.epsilon = float(np.finfo(values.dtype if is_float else np.float64).eps)
-        self.dtype = np.dtype(np.float32 if is_float and values.itemsize <= 4 else np.float64)
+        self.values = values[:, 0] if values.shape[1:] == (1,) else values
+        self.dtype, self.epsilon = _precision(values.dtype)
 
     def __len__(self) -> int:
         return len(self.values)

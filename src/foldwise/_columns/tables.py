@@ -20,8 +20,12 @@ def open_table(surveys: Mapping[str, Survey] | None = None, /, **given: Any) -> 
 
     Any Dask columns that have `surveys` are surveyed, in the read that learns the lengths.
     """
-    columns = {name: data for name, data in given.items() if data is not None}
-    lengths = {name: length(data, name) for name, data in columns.items() if not is_dask(data)}
+    columns, lengths = {}, {}
+    for name, data in given.items():
+        if data is not None:
+            columns[name] = data
+            if not is_dask(data):
+                lengths[name] = length(data, name)
     if len(lengths) == len(columns):
         return Table(_common_length(lengths), columns)
     from .._blocks.cluster import ClusterTable

@@ -9,6 +9,7 @@ was seen, for the skew of a few large groups, and for events of which none was s
 were chosen on the grid of simulations that the benchmarks run, and leave easy input as it is.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,9 +62,9 @@ class Estimate:
     def _skewness(self, side: int) -> float:
         """The skewness towards one side, 1 or -1, with the allowances for what was not seen."""
         skewness, is_open = side * self.error.skewness, side == self._open_side
-        if np.isinf(self.limits).any() and (is_open or not self.is_difference):
+        if any(map(math.isinf, self.limits)) and (is_open or not self.is_difference):
             usual = _TAIL_BEGINS
-            if np.isinf(self.error.effective_groups):
+            if math.isinf(self.error.effective_groups):
                 usual = max(usual, _NORMAL_SQUARES / self.error.n_units**0.5)
             skewness += min(_TAIL_FACTOR * max(skewness - usual, 0), _MOST_FOR_TAIL)
         if is_open and (n_groups := self.error.effective_groups) < _FEW_GROUPS:
@@ -72,7 +73,7 @@ class Estimate:
 
     def _unseen(self, side: int, z: float) -> float:
         """The rule of three: at 95%, an event that was not seen may be due three times."""
-        due = -np.log(2) - special.log_ndtr(-z)
+        due = -math.log(2) - special.log_ndtr(-z)
         if self.is_difference:
             # Scores that differ a little on many rows have no one event to miss.
             by_events = self.discrete or self.error.freedom < _FEW_DISAGREEMENTS
@@ -87,13 +88,13 @@ class Estimate:
         t = -special.stdtrit(max(self.error.freedom, 1), special.ndtr(-z))
         shift = z * z * self._skewness(side) / 2
         narrowing = min(_MOST_NARROWING / (2 if self.is_difference else 1), t / 2)
-        in_errors = shift + np.hypot(t, shift) if shift > 0 else t + max(shift, -narrowing)
+        in_errors = shift + math.hypot(t, shift) if shift > 0 else t + max(shift, -narrowing)
         error, unseen = self.error, self._unseen(side, z)
         harmless = _HARMLESS_BIAS * error.se * min(t, 1)
         around_mean = max(in_errors * max(error.se, error.se_of_mean), unseen)
         return float(
             max(
-                around_mean - side * np.clip(self.bias, -harmless, harmless),
+                around_mean - side * min(max(self.bias, -harmless), harmless),
                 max(in_errors * error.se, unseen) - side * self.bias,
             )
         )

@@ -1,5 +1,6 @@
 """From the data of one model, or of two, to the numbers of an interval."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -65,7 +66,7 @@ def _error(models: Sequence[_Model], mean: float, groups: Codes | None) -> Sampl
     """The sampling error of one model's metric, or of the second's less the first's."""
     all_events = _distinct_events(models)
     require_events(all_events)
-    if not np.isfinite(mean):
+    if not math.isfinite(mean):
         raise NoIntervalError("it is undefined in some fold, which fold_scores will name")
 
     def rows(by_fold: bool) -> Rows:
@@ -100,7 +101,8 @@ def _infer(
         raise NoIntervalError("every row scores the same, which shows no spread to estimate from")
     pooled, k = last.pooled - first.pooled * is_difference, len(models[0].values)
     # The pooled value has 1 / k of the bias of the mean, so the gap between them is the rest.
-    bias = float(np.clip((mean - pooled) * k / max(k - 1, 1), -error.most_bias, error.most_bias))
+    bias = (mean - pooled) * k / max(k - 1, 1)
+    bias = min(max(bias, -error.most_bias), error.most_bias)
     estimate = Estimate(mean, bias, error, fall, rise, first.discrete, metric.limits, is_difference)
     low, high = estimate.bounds(level)
     se = max(error.se, error.se_of_mean)

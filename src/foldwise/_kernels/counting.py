@@ -77,3 +77,22 @@ def to_integers(values: Array, out: Array) -> bool:
         out[i] = value if -limit <= value < limit else 0.0
         is_exact &= f64(out[i]) == value
     return is_exact
+
+
+@kernel
+def merge_sums(a: Array, a_sums: Array, b: Array, b_sums: Array, keys: Array, sums: Array) -> int:
+    """Merge two sorted lists of distinct keys, adding the sums of any in both. Return how many."""
+    i = j = n_merged = 0
+    while i < len(a) and j < len(b):
+        first, second = a[u64(i)], b[u64(j)]
+        in_a, in_b = first <= second, second <= first
+        keys[u64(n_merged)] = min(first, second)
+        sums[u64(n_merged)] = a_sums[u64(i)] * in_a + b_sums[u64(j)] * in_b
+        i, j, n_merged = i + in_a, j + in_b, n_merged + 1
+    for rest in range(i, len(a)):
+        keys[n_merged], sums[n_merged] = a[rest], a_sums[rest]
+        n_merged += 1
+    for rest in range(j, len(b)):
+        keys[n_merged], sums[n_merged] = b[rest], b_sums[rest]
+        n_merged += 1
+    return n_merged

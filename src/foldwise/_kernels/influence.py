@@ -2,6 +2,7 @@
 
 from .._typing import Array
 from .jit import kernel, u64
+from .metrics import Columns
 
 
 @kernel
@@ -18,6 +19,18 @@ def centre_and_weigh(
     for i in range(len(values)):
         key = u64(keys[i])
         out[i] = (values[i] - centres[key]) * weights[key]
+
+
+@kernel
+def add_slopes(
+    columns: Columns, by_hit: Array, by_truth: Array, by_prediction: Array, out: Array
+) -> None:
+    """Add up the slopes, by fold and class, of the counts that each row is in."""
+    folds, truth, predicted = columns
+    for i in range(len(folds)):
+        fold, true, prediction = u64(folds[i]), u64(truth[i]), u64(predicted[i])
+        if_hit = by_hit[fold, true] * (true == prediction)
+        out[i] = by_truth[fold, true] + by_prediction[fold, prediction] + if_hit
 
 
 @kernel

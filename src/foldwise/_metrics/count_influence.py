@@ -12,21 +12,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._kernels import influence as kernels
 from .._messages import list_some
 from .._statistics.class_counts import ClassCounts, Counts
 from .._statistics.executor import Executor
+from .._statistics.options import Options
 from .._statistics.reading import Block
 from .._statistics.statistic import PREDICTED_CLASSES
 from .._statistics.totals import RowTotals
 from .._typing import Array, Rows
 from .classification import accuracy, chosen_entries, cohen_kappa, positive_code
 from .influence import (
+    OUTSIDE_LARGEST_CLASS,
     Events,
     Influence,
+    all_rows,
     for_each_fold,
+    marks_of,
     on_mean_of_folds,
-    rows_of_classes,
-    rows_of_smaller_classes,
 )
 from .metric import Formula
 
@@ -71,8 +74,8 @@ def _truth_and_predictions(block: Block) -> list[Array]:
 
 
 def of_accuracy(executor: Executor) -> Influence:
-    of_folds = accuracy(_shares_of_folds(executor), executor.facts.options)
-    pooled, n_rows = float(of_folds.mean()), executor.facts.n_rows
+    of_folds = accuracy(executor.result(ClassCounts()), executor.facts.options)
+    pooled, n_rows = float(of_folds.sum() / len(of_folds)), executor.facts.n_rows
 
     def rows(by_fold: bool) -> Rows:
         centres = of_folds if by_fold else np.full(len(of_folds), pooled)
@@ -119,27 +122,42 @@ def _slopes(metric: Callable[[Counts], Array], counts: Counts) -> _Slopes:
     return _Slopes(*slopes)
 
 
-def _basis_events(executor: Executor, basis: Basis, divides_by: str, pooled: Counts) -> Events:
-    data, classes, options = executor.whole, executor.facts.classes, executor.facts.options
+def _basis_classes(
+    basis: Basis, by_model: bool, counts: Counts, pooled: Counts, options: Options
+) -> tuple[str, Array]:
+    """What to call the rows of a basis, and the codes of their classes."""
     if basis is Basis.SMALLER_CLASSES:
-        return rows_of_smaller_classes(executor, data.codes(classes, "y_true"), len(classes))
-    by_model = divides_by == "predicted"
-    codes = data.codes(classes, "y_pred" if by_model else "y_true")
+        largest = np.bincount(counts.label, counts.true).argmax()
+        return OUTSIDE_LARGEST_CLASS, pooled.label[pooled.label != largest]
+    rows = "rows predicted as" if by_model else "rows of"
     is_chosen = chosen_entries(pooled, options)
     if basis is Basis.CHOSEN_CLASSES:
-        wanted, name = pooled.label[is_chosen], "the chosen classes"
+        return f"{rows} the chosen classes", pooled.label[is_chosen]
+    if basis is Basis.POSITIVE_CLASS:
+        code = positive_code(pooled, options)
     else:
-        if basis is Basis.POSITIVE_CLASS:
-            code = positive_code(pooled, options)
-        else:
-            divisors = pooled.predicted if by_model else pooled.true
-            code = pooled.label[np.where(is_chosen & (pooled.true > 0), divisors, np.inf).argmin()]
-        wanted = np.array([code])
-        name = "the positive class" if code < 0 else f"class {list_some(classes.values[wanted])}"
-    noun = f"rows {'predicted as' if by_model else 'of'} {name}"
-    events = rows_of_classes(executor, noun, codes, np.isin(np.arange(len(classes)), wanted))
-    # A fold that lacks the class averages over the others, which is another metric.
-    return replace(events, in_each_fold=basis is Basis.RAREST_CLASS, depend_on_model=by_model)
+        divisors = pooled.predicted if by_model else pooled.true
+        code = pooled.label[np.where(is_chosen & (pooled.true > 0), divisors, np.inf).argmin()]
+    name = "the positive class" if code < 0 else f"class {list_some(pooled.classes[[code]])}"
+    return f"{rows} {name}", np.array([code])
+
+
+def _basis_events(executor: Executor, basis: Basis, divides_by: str, pooled: Counts) -> Events:
+    facts, counts = executor.facts, executor.result(ClassCounts())
+    by_model = divides_by == "predicted" and basis is not Basis.SMALLER_CLASSES
+    noun, wanted = _basis_classes(basis, by_model, counts, pooled, facts.options)
+    is_wanted = np.isin(np.arange(len(facts.classes)), wanted)
+    codes = executor.whole.codes(facts.classes, "y_pred" if by_model else "y_true")
+    amounts = counts.predicted if by_model else counts.true
+    return Events(
+        noun,
+        counts.by_subset(amounts * is_wanted[counts.label]),
+        all_rows(executor).weights,
+        marks_of(codes, is_wanted),
+        # A fold that lacks the class averages over the others, which is another metric.
+        in_each_fold=basis is Basis.RAREST_CLASS,
+        depend_on_model=by_model,
+    )
 
 
 def of_counts(formula: Formula, basis: Basis, divides_by: str, executor: Executor) -> Influence:
@@ -160,10 +178,9 @@ def of_counts(formula: Formula, basis: Basis, divides_by: str, executor: Executo
         by_hit, by_truth, by_prediction = (for_each_fold(executor, kind) for kind in slopes)
 
         def within_fold(block: Block) -> Array:
-            first = block.subsets.astype(np.intp) * len(pooled.classes)
-            true, predicted = (first + c.astype(np.intp) for c in _truth_and_predictions(block))
-            if_hit = by_hit.take(true) * (true == predicted)
-            return by_truth.take(true) + by_prediction.take(predicted) + if_hit
+            out, columns = np.empty(block.n_rows), (block.subsets, *_truth_and_predictions(block))
+            kernels.add_slopes(columns, by_hit, by_truth, by_prediction, out)
+            return out
 
         return on_mean_of_folds(executor, within_fold)
 

@@ -11,12 +11,17 @@ from .._statistics.value_losses import Largest
 from .._typing import Array
 
 
+def row_means(values: Array) -> Array:
+    """``values.mean(axis=1)``, which alone would take a tenth of a small call."""
+    return values[:, 0] if values.shape[1] == 1 else values.mean(axis=1)
+
+
 def mean(means: Means, _: Options) -> Array:
-    return means.by_output().mean(axis=1)
+    return row_means(means.by_output())
 
 
 def root_mean(means: Means, _: Options) -> Array:
-    return np.sqrt(means.by_output()).mean(axis=1)
+    return row_means(np.sqrt(means.by_output()))
 
 
 def median(middles: Middles, _: Options) -> Array:
@@ -30,7 +35,7 @@ def maximum(largest: Largest, _: Options) -> Array:
 def _share_explained(variation: Variation, unexplained: Array, least_rows: int) -> Array:
     total = variation.squares(TRUTH)
     # A constant target scores 1 if it is met exactly, and 0 otherwise.
-    shares = np.where(total == 0, unexplained == 0, 1 - unexplained / total).mean(axis=1)
+    shares = row_means(np.where(total == 0, unexplained == 0, 1 - unexplained / total))
     is_defined = (variation.weights[:, 0] > 0) & (variation.sizes >= least_rows)
     return np.where(is_defined, shares, np.nan)
 

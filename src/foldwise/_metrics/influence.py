@@ -13,11 +13,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._blocks import ComputedRows, as_kernel_array
-from .._columns import count, look_up
+from .._columns import look_up
 from .._statistics.executor import Executor
 from .._statistics.reading import Block
 from .._statistics.totals import RowTotals
 from .._typing import Array, Rows
+
+OUTSIDE_LARGEST_CLASS = "rows outside the largest class"
 
 
 @dataclass
@@ -83,17 +85,10 @@ def all_rows(executor: Executor) -> Events:
     return Events("rows", sizes, equal_fold_weights(sizes))
 
 
-def rows_of_classes(executor: Executor, noun: str, codes: Rows, is_wanted: Array) -> Events:
-    """The rows whose code is marked in `is_wanted`."""
+def marks_of(codes: Rows, is_wanted: Array) -> Rows:
+    """`Events.marks` for the rows whose code is marked in `is_wanted`."""
     as_floats = is_wanted.astype(np.float64)
-    marks = ComputedRows(len(codes), lambda block: look_up(codes[block], as_floats))
-    by_fold = count(executor.whole.subsets, executor.facts.n_subsets, amounts=marks)
-    return Events(noun, by_fold, all_rows(executor).weights, marks)
-
-
-def rows_of_smaller_classes(executor: Executor, truth: Rows, n_classes: int) -> Events:
-    is_smaller = np.arange(n_classes) != count(truth, n_classes).argmax()
-    return rows_of_classes(executor, "rows outside the largest class", truth, is_smaller)
+    return ComputedRows(len(codes), lambda block: look_up(codes[block], as_floats))
 
 
 def on_mean_of_folds(executor: Executor, within_fold: Callable[[Block], Array]) -> Rows:
@@ -109,4 +104,4 @@ def on_mean_of_folds(executor: Executor, within_fold: Callable[[Block], Array]) 
 
 def for_each_fold(executor: Executor, values: Array) -> Array:
     """`values` has a row for each fold, or one that stands for them all."""
-    return np.repeat(values, executor.facts.n_subsets // len(values), axis=0)
+    return values.repeat(executor.facts.n_subsets // len(values), axis=0)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._columns import count
 from .._statistics.executor import Executor
 from .._statistics.moments import ERROR, TRUTH, TargetVariation, Variation
 from .._statistics.reading import Block
@@ -11,12 +12,14 @@ from .._statistics.statistic import Statistic
 from .._statistics.sums import BlockLoss, Means
 from .._statistics.value_losses import squared_errors
 from .._typing import Array, Rows
+from .formulas import row_means
 from .influence import (
+    OUTSIDE_LARGEST_CLASS,
     Influence,
     all_rows,
     for_each_fold,
+    marks_of,
     on_mean_of_folds,
-    rows_of_smaller_classes,
 )
 
 
@@ -28,7 +31,7 @@ def of_mean(statistic: Statistic[Means], root: bool, executor: Executor) -> Infl
     """A row moves a mean by its distance from it, and a root by that times the root's slope."""
     means = executor.result(statistic)
     of_folds = means.by_output()
-    pooled = of_folds.mean(axis=0, keepdims=True)
+    pooled = of_folds.sum(axis=0, keepdims=True) / len(of_folds)
 
     def rows(by_fold: bool) -> Rows:
         centres = for_each_fold(executor, of_folds if by_fold else pooled)
@@ -38,20 +41,25 @@ def of_mean(statistic: Statistic[Means], root: bool, executor: Executor) -> Infl
             moves = _row_losses(means.loss, block) - centres.take(block.subsets, axis=0)
             if slopes is not None:
                 moves *= slopes.take(block.subsets, axis=0)
-            return moves.mean(axis=1)
+            return row_means(moves)
 
         return on_mean_of_folds(executor, within_fold)
 
-    return Influence(float((np.sqrt(pooled) if root else pooled).mean()), rows, [])
+    return Influence(row_means(np.sqrt(pooled) if root else pooled).item(), rows, [])
 
 
 def of_score_mean(statistic: Statistic[Means], executor: Executor) -> Influence:
     """A mean over rows of scores. A row that is badly wrong costs 1, or more."""
     influence, facts = of_mean(statistic, False, executor), executor.facts
     truth = executor.whole.codes(facts.scores.classes, "y_true")
+    class_sizes = count(truth, len(facts.scores.classes))
+    marks = marks_of(truth, np.arange(len(class_sizes)) != class_sizes.argmax())
+    by_fold = count(executor.whole.subsets, facts.n_subsets, amounts=marks)
     return replace(
         influence,
-        events=[rows_of_smaller_classes(executor, truth, len(facts.scores.classes))],
+        events=[
+            replace(all_rows(executor), noun=OUTSIDE_LARGEST_CLASS, by_fold=by_fold, marks=marks)
+        ],
         fall=influence.pooled / facts.n_rows,
         rise=max(1 - influence.pooled, 0) / facts.n_rows,
     )
@@ -85,7 +93,7 @@ def of_r2(executor: Executor) -> Influence:
             deviations = truth - pivots.take(folds, axis=0) - offsets.take(folds, axis=0)
             gains = unexplained.take(folds, axis=0) * deviations**2
             moves = (gains - _row_losses(squared_errors, block)) / variances.take(folds, axis=0)
-            return moves.mean(axis=1)
+            return row_means(moves)
 
         return on_mean_of_folds(executor, within_fold)
 
@@ -94,4 +102,4 @@ def of_r2(executor: Executor) -> Influence:
         noun="rows of a varying target",
         by_fold=of_folds.sizes * pooled.squares(TRUTH).all(),
     )
-    return Influence(float(1 - _unexplained(pooled).mean()), rows, [varying])
+    return Influence(1 - row_means(_unexplained(pooled)).item(), rows, [varying])

@@ -10,12 +10,12 @@ from .._algorithms.buckets import Buckets
 from .._algorithms.search import SlotFinder
 from .._algorithms.shuffling import row_dtype, row_numbers
 from .._blocks import ComputedRows, as_kernel_array, run
-from .._columns import count, look_up
+from .._columns import count
 from .._kernels import influence as kernels
 from .._statistics.executor import Executor
 from .._statistics.ranks import NEGATIVE, POSITIVE, binary_ranking
 from .._typing import Array, Rows
-from .influence import Events, Influence, equal_fold_weights
+from .influence import Events, Influence, equal_fold_weights, marks_of
 
 _SCORES, _ROW_NUMBERS = 0, 1
 
@@ -59,9 +59,7 @@ def of_roc_auc(executor: Executor) -> Influence:
     truth = data.codes(facts.scores.classes, "y_true")
 
     def events(noun: str, side: int) -> Events:
-        is_positive = np.arange(2) == ranking.positive
-        on_side = (is_positive == (side == POSITIVE)).astype(np.float64)
-        marks = ComputedRows(n, lambda block: look_up(truth[block], on_side))
+        marks = marks_of(truth, (np.arange(2) == ranking.positive) == (side == POSITIVE))
         return Events(noun, sizes[side], weights[side], marks)
 
     def rows(by_fold: bool) -> Rows:

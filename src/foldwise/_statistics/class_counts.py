@@ -11,7 +11,7 @@ from .._blocks import as_kernel_array
 from .._caching import cached
 from .._columns import pairs
 from .._typing import Array
-from .confusion import Occurrences, PairSums, are_matrices_cheap, label_codes
+from .confusion import are_matrices_cheap, label_codes, occurring, pair_statistics
 from .executor import Executor
 from .facts import Facts
 from .reading import Block, PartitionData
@@ -144,8 +144,8 @@ def _from_matrices(matrices: Array, occurs: Array) -> _Entries:
     return _Entries(
         occurs.ravel().nonzero()[0],
         sums.diagonal(0, 1, 2)[occurs],
-        sums.sum(axis=2)[occurs],
-        sums.sum(axis=1)[occurs],
+        np.add.reduce(sums, axis=2)[occurs],
+        np.add.reduce(sums, axis=1)[occurs],
     )
 
 
@@ -163,15 +163,15 @@ class ClassCounts(Derived[Counts]):
         if self.within_labels and not self._is_narrowed(facts):
             return (ClassCounts(),)
         if are_matrices_cheap(facts):
-            return PairSums(), Occurrences()
+            return pair_statistics(facts)
         return (_SparseMargins(self.within_labels),)
 
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Counts:
         facts = executor.facts
         if self.within_labels and not self._is_narrowed(facts):
             return ingredients[0]
-        if are_matrices_cheap(facts):
-            matrices, occurs = ingredients
+        if isinstance(ingredients[0], np.ndarray):
+            matrices, occurs = ingredients[0], occurring(ingredients)
             if self.within_labels:
                 is_listed = _is_among_labels(facts)
                 matrices = matrices * np.outer(is_listed, is_listed)

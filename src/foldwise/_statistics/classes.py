@@ -61,7 +61,7 @@ def guess_classes(columns: Mapping[str, Any], n_classes: int | None = None) -> C
     Kernels check each code as they read it. If there must be `n_classes`, the sample has to show
     them all; or of two, class 0.
     """
-    codes, samples = {}, []
+    codes, samples, limit = {}, [], _MOST_GUESSED
     for name, container in columns.items():
         column = unwrap(container, name)
         if not isinstance(column, np.ndarray):
@@ -69,18 +69,21 @@ def guess_classes(columns: Mapping[str, Any], n_classes: int | None = None) -> C
         if column.dtype.kind not in "biuf" or column.itemsize > 8:
             return None
         codes[name] = _as_own_codes(column)
+        # Signed codes are viewed as unsigned, so a negative one must stay out of range.
+        limit = min(limit, 1 << (8 * column.itemsize - 1))
         samples += [column[:: 1 + len(column) // _ROWS_SAMPLED], column[-1:]]
     sample = np.concatenate(samples)
-    least, most = sample.min(), float(sample.max())
-    # Signed codes are viewed as unsigned, so a negative one must stay out of range.
-    limit = min(_MOST_GUESSED, *(1 << (8 * piece.itemsize - 1) for piece in samples))
+    # On so few values, these are quicker than min and max, and they too pick any NaN.
+    least, most = sample.item(sample.argmin()), sample.item(sample.argmax())
     if not 0 <= least <= most < min(limit, n_classes or limit):
         return None
     if n_classes is None:
         n_classes = max(int(most) + 1, 2)
     elif n_classes > limit or (least > 0 if n_classes == 2 else len(np.unique(sample)) < n_classes):
         return None
-    values = np.arange(n_classes).astype(bool if sample.dtype == bool else np.int64)
+    values = np.arange(n_classes, dtype=np.int64)
+    if sample.dtype.kind == "b":
+        values = values.astype(bool)
     return Classes(values, lambda _, name: codes[name], guessed=True)
 
 

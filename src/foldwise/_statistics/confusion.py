@@ -55,7 +55,8 @@ class PairSums(Mergeable[Array]):
 
     def _count(self, block: Block, weighted: bool) -> Array:
         classes = block.facts.classes
-        truth, predicted = (block.unchecked_codes(classes, role) for role in self.reads.classes)
+        truth = block.unchecked_codes(classes, "y_true")
+        predicted = block.unchecked_codes(classes, "y_pred")
         return _count_pairs(block, truth, predicted, len(classes), weighted)
 
 
@@ -68,18 +69,15 @@ class _WeightlessPairs(PairSums):
         return self._count(block, weighted=False) if has_zeros else np.zeros((), np.int64)
 
 
-@dataclass(frozen=True)
-class Occurrences(Derived[Array]):
+def pair_statistics(facts: Facts) -> Sequence[Statistic[Array]]:
+    """`PairSums`, and any other statistic that `occurring` needs."""
+    return (PairSums(), _WeightlessPairs()) if facts.weighted else (PairSums(),)
+
+
+def occurring(results: Sequence[Array]) -> Array:
     """Whether each subset has a row, of any weight, that is of each class or predicted as it."""
-
-    reads = PREDICTED_CLASSES
-
-    def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
-        return (PairSums(), _WeightlessPairs()) if facts.weighted else (PairSums(),)
-
-    def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Array:
-        pairs = sum(ingredients[1:], ingredients[0])
-        return (pairs + pairs.swapaxes(1, 2)).any(axis=2)
+    pairs = sum(results[1:], results[0])
+    return np.logical_or.reduce(pairs + pairs.swapaxes(1, 2), axis=2)
 
 
 @dataclass(frozen=True)
@@ -123,7 +121,7 @@ class ConfusionMatrices(Derived[Matrices]):
         has_labels, is_cheap = facts.options.labels is not None, are_matrices_cheap(facts)
         if facts.classes.guessed and not has_labels:
             if is_cheap:
-                return PairSums(), Occurrences()
+                return pair_statistics(facts)
             # Labels such as 0 and 9,999 would make a huge matrix for two classes.
             raise WrongGuessError
         codes = label_codes(facts) if has_labels else np.arange(len(facts.classes))
@@ -143,8 +141,9 @@ class ConfusionMatrices(Derived[Matrices]):
             classes = given_labels(facts.options.labels)
             cells = cells[:, : len(classes), : len(classes)]
         elif facts.classes.guessed:
-            occurs = ingredients[1].any(axis=0)
-            cells, classes = cells[:, occurs][:, :, occurs], classes[occurs]
+            occurs = np.logical_or.reduce(occurring(ingredients)).nonzero()[0]
+            if len(occurs) < len(classes):
+                cells, classes = cells[:, occurs[:, None], occurs], classes[occurs]
         if facts.weight_exponent is not None:
             cells = np.ldexp(cells, facts.weight_exponent)
         return Matrices(np.ascontiguousarray(cells), classes)

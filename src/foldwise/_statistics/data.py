@@ -15,6 +15,8 @@ from .named_columns import in_order_of_outputs
 from .options import Options
 from .statistic import Reads, Statistic
 
+OUTPUT_ROLES = ("y_pred", "y_score")
+
 
 def _row_width(container: Any) -> int:
     return int(np.size(np.asarray(slice_rows(container, slice(1)))[0]))
@@ -58,6 +60,19 @@ def _surveys(reads: set[Reads], names: Mapping[str, str]) -> dict[str, Survey]:
     return surveys
 
 
+def _open_grouped(
+    folds: Any, columns: dict[str, Any], surveys: dict[str, Survey], has_dask: bool
+) -> tuple[Table, Grouping]:
+    if isinstance(folds, FoldColumn):
+        ids = folds.as_table_column(beside_dask=has_dask)
+        return open_table(surveys, folds=ids, **columns), Grouping.by_folds(folds)
+    if folds is None:
+        table = open_table(surveys, **columns)
+        return table, Grouping.single(table.n)
+    table = open_table(surveys | {"folds": value_survey("folds")}, folds=folds, **columns)
+    return table, Grouping.by_values("folds", count_folds(table))
+
+
 def open_data(
     folds: Any,
     columns: Mapping[str, Any],
@@ -71,26 +86,28 @@ def open_data(
     `arguments` names the roles that came as an argument of another name.
     """
     reads = {statistic.reads for statistic in statistics}
-    needed = {"sample_weight"}.union(*(read.roles for read in reads))
-    if "y_true" in needed and columns["y_true"] is None:
-        raise ValueError("y_true is None, so there is nothing to score against.")
+    needed = {"sample_weight"}
+    for read in reads:
+        needed.update(read.roles)
     truth = columns.get("y_true")
-    names, given = {}, {}
+    if truth is None and "y_true" in needed:
+        raise ValueError("y_true is None, so there is nothing to score against.")
+
+    names, given, has_dask = {}, {}, False
     for role, column in columns.items():
-        # An unread column is still measured, if that is free.
-        if column is not None and (role in needed or not is_dask(column)):
-            names[role] = arguments.get(role, role) if arguments else role
-            is_output = role in ("y_pred", "y_score")
-            given[names[role]] = in_order_of_outputs(truth, column) if is_output else column
-    ids = folds.beside(given) if isinstance(folds, FoldColumn) else folds
-    surveys = _surveys(reads, names) if any(map(is_dask, given.values())) else {}
-    is_unread = folds is not None and not isinstance(folds, FoldColumn)
-    if is_unread:
-        surveys["folds"] = value_survey("folds")
-    table = open_table(surveys, folds=ids, **given)
-    if is_unread:
-        grouping = Grouping.by_values("folds", count_folds(table))
-    else:
-        grouping = Grouping.single(table.n) if folds is None else Grouping.by_folds(folds)
-    table = table.only(*grouping.columns, *(names[role] for role in needed & names.keys()))
+        if column is None:
+            continue
+        if is_dask(column):
+            # A column that is not needed is still measured, unless that would take a read.
+            if role not in needed:
+                continue
+            has_dask = True
+        name = names[role] = arguments.get(role, role) if arguments else role
+        given[name] = in_order_of_outputs(truth, column) if role in OUTPUT_ROLES else column
+
+    table, grouping = _open_grouped(
+        folds, given, _surveys(reads, names) if has_dask else {}, has_dask
+    )
+    if table.distributed:
+        table = table.only(*grouping.columns, *(names[role] for role in needed & names.keys()))
     return ScoringData(table, grouping, names, options, reads)

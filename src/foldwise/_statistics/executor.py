@@ -5,7 +5,7 @@ labels are 0, 1, ..., if a sample says so, and that weights are of an ordinary s
 checked as it is read, and if either fails, `execute` starts again without it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -22,8 +22,12 @@ from .resolving import resolve_facts
 from .statistic import Derived, Mergeable, Result, Statistic
 from .weights import ExtremeWeightsError, LargestWeight
 
-# Short enough that a block is still in cache when the next statistic reads it.
-_MOST_ROWS_A_BLOCK = 1 << 19
+
+class _Plan(NamedTuple):
+    """Statistics to compute, in order, with the places of their results and ingredients."""
+
+    mergeable: list[tuple[Mergeable[Any], int]]
+    derived: list[tuple[Derived[Any], int, list[int]]]
 
 
 class _Outcome(NamedTuple):
@@ -44,11 +48,13 @@ def _summarise(statistics: Sequence[Mergeable[Any]], data: PartitionData) -> _Ou
         block = Block(data, rows)
         return [statistic.summarise(block) for statistic in statistics]
 
-    # Whole columns are converted here, or each thread would convert them for itself.
-    for role in dict.fromkeys(role for each in statistics for role in each.reads.numbers):
-        data.numbers(role)
-    n_cells = max(statistic.n_cells(data) for statistic in statistics)
-    blocks = block_slices(data.n_rows, n_cells, most=_MOST_ROWS_A_BLOCK)
+    n_cells = 0
+    for statistic in statistics:
+        # Whole columns are converted here, or each thread would convert them for itself.
+        for role in statistic.reads.numbers:
+            data.numbers(role)
+        n_cells = max(n_cells, statistic.n_cells(data))
+    blocks = block_slices(data.n_rows, n_cells)
     return _Outcome(
         map_reduce(of_block, blocks, partial(_merge_results, statistics)), data.warnings
     )
@@ -64,8 +70,8 @@ class Executor:
             whole = Partition(0, self.table.n, self.table.columns)
             self._local = PartitionData(whole, facts, data.converted)
         self.warnings: dict[str, type[Warning]] = {}
-        self._results: dict[Statistic[Any], Any] = {}
-        self._ingredients: dict[Statistic[Any], Sequence[Statistic[Any]]] = {}
+        self._places: dict[Statistic[Any], int] = {}
+        self._results: list[Any] = []
 
     @property
     def whole(self) -> PartitionData:
@@ -80,22 +86,45 @@ class Executor:
 
     def compute(self, statistics: Sequence[Statistic[Any]]) -> list[Any]:
         """The results of these statistics, for at most one shared pass and any of their own."""
-        checks = []
+        plan, check = _Plan([], []), None
         if self.facts.weighted:
-            checks.append(LargestWeight(unless_extreme=self.facts.weight_exponent is None))
-        # The check comes first in each block, so that no other statistic meets a bad weight.
-        pending = list(dict.fromkeys(self._mergeables([*checks, *statistics])))
-        if pending:
-            self._results.update(zip(pending, self.one_pass(pending), strict=True))
-        if checks and not self._results[checks[0]]:
+            # It comes first in each block, so that no other statistic meets a bad weight.
+            check = self._plan(
+                LargestWeight(unless_extreme=self.facts.weight_exponent is None), plan
+            )
+        wanted = [self._plan(statistic, plan) for statistic in statistics]
+        if plan.mergeable:
+            results = self.one_pass([statistic for statistic, _ in plan.mergeable])
+            for (_, place), result in zip(plan.mergeable, results, strict=True):
+                self._results[place] = result
+        if check is not None and self._results[check] == 0:
             raise ValueError("sample_weight is zero in every row, so there is nothing to score.")
-        return list(map(self._finished, statistics))
+        for statistic, place, ingredients in plan.derived:
+            self._results[place] = statistic.finish(self, [self._results[i] for i in ingredients])
+        return [self._results[place] for place in wanted]
+
+    def _plan(self, statistic: Statistic[Any], plan: _Plan) -> int:
+        """Add a statistic and its ingredients, unless they are known. Return its result's place."""
+        place = self._places.setdefault(statistic, len(self._results))
+        if place == len(self._results):
+            self._results.append(None)
+            if isinstance(statistic, Derived):
+                ingredients = [self._plan(each, plan) for each in statistic.ingredients(self.facts)]
+                plan.derived.append((statistic, place, ingredients))
+            elif isinstance(statistic, Mergeable):
+                plan.mergeable.append((statistic, place))
+        return place
 
     def result(self, statistic: Statistic[Result]) -> Result:
-        return self.compute([statistic])[0]
+        place = self._places.get(statistic)
+        return self.compute([statistic])[0] if place is None else self._results[place]
 
     def one_pass(self, statistics: Sequence[Mergeable[Any]]) -> list[Any]:
         """Summarise and merge, reading no column that these statistics do not."""
+        if self._local is not None:
+            results = _summarise(statistics, self._local).results
+            self.warnings |= self._local.warnings
+            return results
         names = self.facts.names
         columns = [names[role] for statistic in statistics for role in statistic.reads.roles]
         if self.facts.weighted:
@@ -107,23 +136,6 @@ class Executor:
         )
         self.warnings |= outcome.warnings
         return outcome.results
-
-    def _mergeables(self, statistics: Iterable[Statistic[Any]]) -> Iterator[Mergeable[Any]]:
-        """Those still to be computed, among these statistics and their ingredients."""
-        for statistic in statistics:
-            if statistic in self._results:
-                continue
-            if isinstance(statistic, Mergeable):
-                yield statistic
-            elif isinstance(statistic, Derived) and statistic not in self._ingredients:
-                self._ingredients[statistic] = statistic.ingredients(self.facts)
-                yield from self._mergeables(self._ingredients[statistic])
-
-    def _finished(self, statistic: Statistic[Result]) -> Result:
-        if isinstance(statistic, Derived) and statistic not in self._results:
-            ingredients = list(map(self._finished, self._ingredients[statistic]))
-            self._results[statistic] = statistic.finish(self, ingredients)
-        return self._results[statistic]
 
 
 def execute(data: ScoringData, work: Callable[[Executor], Result]) -> Result:

@@ -41,6 +41,8 @@ class Moments(NamedTuple):
 
     def merged_along(self, axis: int) -> "Moments":
         """The axis stays, with length one."""
+        if self.weight.shape[axis] == 1:
+            return self
         pivot = np.take_along_axis(self.pivot, self.weight.argmax(axis, keepdims=True), axis)
         offsets = np.where(self.weight > 0, (self.pivot - pivot) + self.offset, 0)
         weight = self.weight.sum(axis, keepdims=True)
@@ -67,7 +69,7 @@ def _block_moments(block: Block, pivots: Array | None = None) -> Moments:
     weight, deviations = cells["weight"], checked(cells["deviations"], block.data)
     offset = deviations / np.where(weight > 0, weight, 1)
     squares = np.maximum(cells["squares"] - deviations * offset, 0)
-    if pivots is None and (squares < _LEAST_SHARE_LEFT * cells["squares"]).any():
+    if pivots is None and np.count_nonzero(squares < _LEAST_SHARE_LEFT * cells["squares"]):
         return _block_moments(block, cells["pivot"] + offset)
     return Moments(weight, cells["pivot"], offset, squares)
 

@@ -108,7 +108,7 @@ def resolve_facts(data: ScoringData, may_guess: bool) -> Facts:
     classes = scores = None
     if PREDICTED_CLASSES in data.reads:
         classes = finder.find(PREDICTED_CLASSES.classes, data.options.known_classes)
-    if any("y_score" in read.roles for read in data.reads):
+    if "y_score" in data.names and any("y_score" in read.roles for read in data.reads):
         scores = _score_columns(data, finder)
     return Facts(
         n_rows=data.table.n,

@@ -21,15 +21,18 @@ BlockLoss: TypeAlias = Callable[[Block], Array]
 
 
 def sum_by_subset(block: Block, losses: Array) -> Array:
-    """The last step of a `BlockLoss` that has a loss for each row, or for each row and output."""
-    by_output = losses.reshape(block.n_rows, -1).T
+    """The last step of a `BlockLoss` that has a new array of `losses`, which this overwrites.
+
+    It has a loss for each row, or for each row and output.
+    """
+    by_output = losses.astype(np.float64, copy=False).reshape(block.n_rows, -1).T
     if block.weights is not None:
-        by_output = by_output * block.weights
+        by_output *= block.weights
     sums = [
-        count_block(block.subsets, block.n_subsets, amounts=as_kernel_array(column, np.float64))
+        count_block(block.subsets, block.n_subsets, amounts=as_kernel_array(column))
         for column in by_output
     ]
-    return np.stack(sums, axis=1)
+    return np.array(sums).T
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def targets(block: Block) -> tuple[Array, Array]:
 
 def checked(result: Array, data: PartitionData) -> Array:
     """A NaN or an infinity in the targets always reaches a sum, so only then is it looked for."""
-    if not np.isfinite(result).all():
+    if np.count_nonzero(np.isfinite(result)) < result.size:
         for column in target_columns(data):
             column.refuse_non_finite()
     return result
@@ -50,6 +50,8 @@ def _sum_errors(kind: int, block: Block, truth: Array, predicted: Array) -> Arra
     metrics.sum_errors(
         kind, columns, block.weights, width if width > 1 else None, bits, sums.ravel()
     )
+    if not bits:
+        return checked(sums[:, :, 0], block.data)
     return checked(sums.max(axis=2) if kind == metrics.LARGEST else sums.sum(axis=2), block.data)
 
 

@@ -12,10 +12,9 @@ from .._fold_column import FoldColumn, column_of
 from .._metrics.functions import function_metric, is_scorer
 from .._metrics.metric import Metric
 from .._metrics.table import METRICS
+from .._statistics.data import OUTPUT_ROLES
 from ..folds import Folds
 from ..splitters._fold_splitter import FoldSplitter
-
-OUTPUT_ROLES = ("y_pred", "y_score")
 
 
 def _way_to_a_column(cv: Any) -> str:
