@@ -165,14 +165,11 @@ class ClusterTable(Table):
     ) -> tuple[Summary, list[Result]]:
         graph = Graph()
         sent = self._for_each_partition(graph, _send_partition, send)
-        parcels = [graph.call(operator.getitem, pair, 0) for pair in sent]
-        summary = graph.merge(merge, [graph.call(operator.getitem, pair, 1) for pair in sent])
+        summary, arrivals = exchange.route(graph, sent, merge, bounds)
         shared = graph.constant(receive)
         received = [
-            graph.call(_receive_parcels, shared, first_key, summary, *arrivals)
-            for first_key, arrivals in zip(
-                bounds, exchange.route(graph, parcels, bounds), strict=False
-            )
+            graph.call(_receive_parcels, shared, first_key, summary, *parcels)
+            for first_key, parcels in zip(bounds[:-1], arrivals, strict=True)
         ]
         merged, *results = graph.compute([summary, *received])
         return merged, results

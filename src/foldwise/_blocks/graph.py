@@ -9,9 +9,10 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import dask.array as da
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Alias, DataNode, Task, TaskRef
+from dask.task_spec import Alias, DataNode, GraphNode, Task, TaskRef
 from numpy.typing import DTypeLike
 
 _FAN_IN = 8
@@ -23,6 +24,22 @@ def _merge_all(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
 
 def _listed(*results: Any) -> list[Any]:
     return list(results)
+
+
+def _without_aliases(tasks: dict[Any, Any], wanted: object) -> dict[Any, Any]:
+    """Let tasks refer straight to what an alias stands for. Fusing leaves one for every chain."""
+    if not all(isinstance(task, GraphNode) for task in tasks.values()):
+        return tasks
+    targets = {
+        key: task.target
+        for key, task in tasks.items()
+        if isinstance(task, Alias) and key != wanted and isinstance(tasks.get(task.target), Task)
+    }
+    return {
+        key: task.substitute(targets) if task.dependencies & targets.keys() else task
+        for key, task in tasks.items()
+        if key not in targets
+    }
 
 
 class Graph:
@@ -69,13 +86,14 @@ class Graph:
     def compute(self, results: Sequence[TaskRef]) -> list[Any]:
         """Run what these results need, and nothing else, on Dask's current scheduler."""
         last, name = self.gather(results), f"foldwise-{self._token}"
-        return Delayed(last.key, self._with_inputs(name), layer=name).compute()
+        # A task costs a cluster's scheduler more than most do to run. This fuses chains of them.
+        tasks = da.optimize(self._with_inputs(name), [last.key])
+        return Delayed(last.key, _without_aliases(dict(tasks), last.key)).compute()
 
     def array(self, chunks: Sequence[TaskRef], lengths: Sequence[int], dtype: DTypeLike) -> Any:
-        """A Dask array of one dimension, with these results as its chunks."""
-        import dask.array as da
-
+        """A Dask array of one dimension. Its chunks are these results of `call`, now renamed."""
         name = f"folds-{self._token}"
         for number, chunk in enumerate(chunks):
-            self._tasks[name, number] = Alias((name, number), chunk.key)
+            task = self._tasks.pop(chunk.key)
+            self._tasks[name, number] = Task((name, number), task.func, *task.args)
         return da.Array(self._with_inputs(name), name, (tuple(lengths),), dtype)

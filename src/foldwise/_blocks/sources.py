@@ -219,8 +219,7 @@ def _survey(graph: Graph, source: Source, name: str, survey: Survey) -> TaskRef:
     pieces = graph.adopt(source.pieces)
     if source.readings and not survey.needs_every_row:
         pieces = [pieces[next(source.overlaps(0, 1)).piece]]
-    shared = graph.constant(survey)
-    by_piece = [graph.call(_survey_piece, shared, name, piece) for piece in pieces]
+    by_piece = [graph.call(_survey_piece, survey, name, piece) for piece in pieces]
     return graph.merge(partial(_merge_surveyed, survey), by_piece)
 
 

@@ -51,11 +51,18 @@ class Moments(NamedTuple):
         return Moments(weight, pivot, offset, squares.sum(axis, keepdims=True))
 
 
+def _empty_cells(n_cells: int) -> Array:
+    """Zeroed cells that each lie within one cache line."""
+    size = metrics.MOMENT_CELL.itemsize
+    memory = np.zeros((n_cells + 1) * size, np.uint8)
+    return np.frombuffer(memory, metrics.MOMENT_CELL, n_cells, -memory.ctypes.data % size)
+
+
 def _block_moments(block: Block, pivots: Array | None = None) -> Moments:
     truth, predicted = targets(block)
     width = truth.size // block.n_rows
     bits = lane_bits(metrics.MOMENT_SUMS * block.n_subsets * width, block.n_rows)
-    cells = np.zeros((block.n_subsets, width, 1 << bits), metrics.MOMENT_CELL)
+    cells = _empty_cells((block.n_subsets * width) << bits).reshape(block.n_subsets, width, -1)
     if pivots is not None:
         cells["pivot"] = pivots
     metrics.sum_moments(

@@ -33,7 +33,7 @@ NEGATIVE, POSITIVE = 0, 1
 _SCORES, _WEIGHTS = 0, 1
 # Beyond a few of these, ranges keep the sorts in cache, and their scratch memory small.
 _ROWS_A_RANGE = 1 << 21
-_FEW_RANGES = 8
+_FEW_RANGES, _RANGES_A_DESTINATION = 8, 4
 # Limits on ranges times subsets: a block scatters slowly to many keys, and each key is counted.
 _MOST_QUICK_KEYS, _MOST_KEYS = 1 << 11, 1 << 21
 
@@ -175,10 +175,14 @@ def _receive(keeps_rows: bool, rows: Buckets, first_key: int, sent: _Sent) -> _S
     return _Swept(sweep(collapse=False), collapsed)
 
 
-def _n_quick_ranges(facts: Facts) -> int:
-    if facts.n_rows <= _FEW_RANGES * _ROWS_A_RANGE:
-        return 1
-    return min(facts.n_rows // _ROWS_A_RANGE, max(_FEW_RANGES, _MOST_QUICK_KEYS // facts.n_subsets))
+def _is_long(facts: Facts) -> bool:
+    return facts.n_rows > _FEW_RANGES * _ROWS_A_RANGE
+
+
+def _n_quick_ranges(facts: Facts, n_destinations: int) -> int:
+    """As many ranges as keep the sorts in cache, or fewer if their keys would be too many."""
+    wanted = max(facts.n_rows // _ROWS_A_RANGE, _RANGES_A_DESTINATION * n_destinations)
+    return min(wanted, max(_FEW_RANGES, _MOST_QUICK_KEYS // facts.n_subsets))
 
 
 class _Ranked(NamedTuple):
@@ -193,7 +197,7 @@ def _rank(executor: Executor, ranking: Ranking, sample: Sample | None) -> _Ranke
     if sample is not None:
         n_destinations = table.n_destinations(sample.itemsize + 8 * facts.weighted)
         n_destinations = min(n_destinations, max(_FEW_RANGES, _MOST_KEYS // facts.n_subsets))
-        n_ranges = max(_n_quick_ranges(facts), n_destinations)
+        n_ranges = max(_n_quick_ranges(facts, n_destinations), n_destinations)
         ranking = ranking._replace(edges=sample.edges(ranking.column, n_ranges))
     # Each destination starts at a range between two edges.
     n_gaps = (ranking.n_ranges + 1) // 2
@@ -263,7 +267,7 @@ class ClassRanks(Derived[Ranks]):
 
     def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
         self._rankings(facts)
-        return (ScoreSample(),) if facts.distributed or _n_quick_ranges(facts) > 1 else ()
+        return (ScoreSample(),) if facts.distributed or _is_long(facts) else ()
 
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Ranks:
         sample = ingredients[0] if ingredients else None

@@ -40,7 +40,7 @@ class Sample(NamedTuple):
     def edges(self, column: int, n_ranges: int) -> SlotFinder | None:
         scores = np.sort(np.concatenate([piece[:, column] for piece in self.pieces]))
         scores = scores[np.isfinite(scores)]
-        if n_ranges == 1 or not len(scores):
+        if not len(scores):
             return None
         return SlotFinder(scores[len(scores) * np.arange(1, n_ranges) // n_ranges])
 
