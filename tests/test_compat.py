@@ -388,6 +388,8 @@ class TestDask:
             *(f"dask._expr:Expr.{name}" for name in ("_name", "lower_completely", "dependencies")),
             *(f"dask._expr:Expr.{name}" for name in ("ndim", "npartitions", "__dask_graph__")),
             *(f"dask._task_spec:Task.{name}" for name in ("func", "args", "dependencies")),
+            "dask._task_spec:Task.substitute",
+            "dask._task_spec:Alias.target",
             "dask.core:get_dependencies",
             "dask.utils:key_split",
             "dask.highlevelgraph:HighLevelGraph.layers",

@@ -213,12 +213,12 @@ class ClusterTable(Table):
         graph, bounds = Graph(), self._sources[0].bounds.tolist()
         partitions, shared = iter(self._partitions(graph)), graph.constant(written)
         summaries = self.map(summarise) if summarise else itertools.repeat(0)
-        totals, chunks = itertools.accumulate(summaries, initial=0), []
+        totals, calls = itertools.accumulate(summaries, initial=0), []
         for start, stop in itertools.pairwise(bounds):
             pieces: list[TaskRef] = []
             recipe = _Recipe(start, stop - start, [], in_order=False, same_labels=[])
             if reads and stop > start:
                 recipe, pieces = next(partitions)
             before = next(totals) if stop > start else 0
-            chunks.append(graph.call(_write_partition, shared, before, recipe, *pieces))
-        return graph.array(chunks, np.diff(bounds).tolist(), dtype)
+            calls.append((shared, before, recipe, *pieces))
+        return graph.array(_write_partition, calls, np.diff(bounds).tolist(), dtype)

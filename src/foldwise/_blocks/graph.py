@@ -12,8 +12,10 @@ from typing import Any
 import dask.array as da
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import Alias, DataNode, GraphNode, Task, TaskRef
+from dask.task_spec import DataNode, Task, TaskRef
 from numpy.typing import DTypeLike
+
+from .._compat.dask_aliases import without_aliases
 
 _FAN_IN = 8
 
@@ -24,22 +26,6 @@ def _merge_all(merge: Callable[[Any, Any], Any], *results: Any) -> Any:
 
 def _listed(*results: Any) -> list[Any]:
     return list(results)
-
-
-def _without_aliases(tasks: dict[Any, Any], wanted: object) -> dict[Any, Any]:
-    """Let tasks refer straight to what an alias stands for. Fusing leaves one for every chain."""
-    if not all(isinstance(task, GraphNode) for task in tasks.values()):
-        return tasks
-    targets = {
-        key: task.target
-        for key, task in tasks.items()
-        if isinstance(task, Alias) and key != wanted and isinstance(tasks.get(task.target), Task)
-    }
-    return {
-        key: task.substitute(targets) if task.dependencies & targets.keys() else task
-        for key, task in tasks.items()
-        if key not in targets
-    }
 
 
 class Graph:
@@ -88,12 +74,17 @@ class Graph:
         last, name = self.gather(results), f"foldwise-{self._token}"
         # A task costs a cluster's scheduler more than most do to run. This fuses chains of them.
         tasks = da.optimize(self._with_inputs(name), [last.key])
-        return Delayed(last.key, _without_aliases(dict(tasks), last.key)).compute()
+        return Delayed(last.key, without_aliases(dict(tasks), last.key)).compute()
 
-    def array(self, chunks: Sequence[TaskRef], lengths: Sequence[int], dtype: DTypeLike) -> Any:
-        """A Dask array of one dimension. Its chunks are these results of `call`, now renamed."""
+    def array(
+        self,
+        function: Callable[..., Any],
+        arguments: Sequence[Sequence[Any]],
+        lengths: Sequence[int],
+        dtype: DTypeLike,
+    ) -> Any:
+        """A Dask array of one dimension, with a chunk for each of these calls of `function`."""
         name = f"folds-{self._token}"
-        for number, chunk in enumerate(chunks):
-            task = self._tasks.pop(chunk.key)
-            self._tasks[name, number] = Task((name, number), task.func, *task.args)
+        for number, of_chunk in enumerate(arguments):
+            self._tasks[name, number] = Task((name, number), function, *of_chunk)
         return da.Array(self._with_inputs(name), name, (tuple(lengths),), dtype)
