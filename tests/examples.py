@@ -12,7 +12,7 @@ def run_examples(text, names, checker=None):
 
 
 def run_page(text, checker=None):
-    """Run the code blocks of a Markdown page in turn, in one namespace."""
+    """Run the code blocks of a Markdown page in turn, in one namespace, and return that."""
     names, blocks = {}, re.findall(r"```(python|pycon)\n(.*?)```", text, re.S)
     assert blocks
     for kind, code in blocks:
@@ -20,3 +20,4 @@ def run_page(text, checker=None):
             exec(code, names)
         else:
             run_examples(code, names, checker)
+    return names

@@ -98,4 +98,5 @@ def digest(name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_folds_never_change(name):
+    assert name in DIGESTS, f'A new case needs its line in digests.json: "{name}": "{digest(name)}"'
     assert digest(name) == DIGESTS[name]

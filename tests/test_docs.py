@@ -1,16 +1,22 @@
 """The examples in the README, the docs and the docstrings, and the rules of the layers."""
 
 import ast
+import importlib
+import pkgutil
 import re
 from pathlib import Path
 
+import dask.array as da
 import numpy as np
 import pytest
 
 import foldwise as fw
+from foldwise import _algorithms
+from foldwise._metrics import table
+from foldwise._metrics.metric import Metric
 
 from .examples import run_examples, run_page
-from .reference import NAMES
+from .reference import NAMES, assert_close
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -30,8 +36,40 @@ def test_pages(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", OURS)
 def test_docstrings(name):
     text = getattr(fw, name).__doc__
-    assert "\n" in text.strip()
+    assert "\n" in text.strip(), "A public name needs a full docstring."
     run_examples(text, {"np": np, **vars(fw)})
+
+
+@pytest.mark.parametrize(
+    "name", [module.name for module in pkgutil.iter_modules(_algorithms.__path__)]
+)
+def test_the_examples_that_open_the_algorithms(name):
+    module = importlib.import_module(f"foldwise._algorithms.{name}")
+    run_examples(module.__doc__, dict(vars(module)))
+
+
+@pytest.mark.parametrize("chunks", [None, 70])
+def test_the_metrics_that_the_architecture_page_adds(chunks, monkeypatch):
+    page = run_page((ROOT / "docs/architecture.md").read_text())
+    overshoot = Metric(page["LargestOvershoot"](), lambda peaks, _: peaks.by_subset)
+    monkeypatch.setitem(table.METRICS, "overshoot", overshoot)
+    monkeypatch.setitem(table.METRICS, "root", table._value_loss(page["root_errors"]))
+    rng, ids = np.random.default_rng(0), np.arange(300) % 3
+    y, predicted, weights = rng.random(300), rng.random(300), rng.integers(3, size=300)
+    truth = y if chunks is None else da.from_array(y, chunks)
+    scores = fw.fold_scores(
+        ids, truth, predicted, metrics=["root", "overshoot"], sample_weight=weights
+    )
+    for fold in range(3):
+        rows = (ids == fold) & (weights > 0)
+        assert_close(
+            scores["root"][fold], np.average(abs(y - predicted**0.5)[rows], weights=weights[rows])
+        )
+        assert scores["overshoot"][fold] == (predicted - y)[rows].max()
+    assert scores.pooled["overshoot"] == scores["overshoot"].max()
+    for name in ("root", "overshoot"):
+        with pytest.raises(ValueError, match="y_true has 300 infinite"):
+            fw.fold_scores(ids, truth + np.inf, predicted + np.inf, metrics=name)
 
 
 def test_the_docs_name_everything():

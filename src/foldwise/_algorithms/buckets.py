@@ -66,7 +66,7 @@ class Buckets:
         """A new array of the rows with these keys: key by key, and in their first order."""
         return concatenate(self.columns[column], *self._stretches(keys))
 
-    def pieces(self, keys: int | slice, column: int = 0) -> list[Array]:
+    def views(self, keys: int | slice, column: int = 0) -> list[Array]:
         """The same rows, to read only: as views, where the stretches are long enough to pay."""
         starts, lengths = self._stretches(keys)
         if lengths.sum() < _LONG_STRETCH * len(lengths):
@@ -93,7 +93,7 @@ class Buckets:
         joined = [self, *others]
         offsets = np.cumsum([0, *(len(buckets.columns[0]) for buckets in joined)])
         return type(self)(
-            [np.concatenate(pieces) for pieces in zip(*(b.columns for b in joined), strict=True)],
+            [np.concatenate(arrays) for arrays in zip(*(b.columns for b in joined), strict=True)],
             np.concatenate([buckets._lengths for buckets in joined]),
             np.concatenate(
                 [b._starts + offset for b, offset in zip(joined, offsets, strict=False)]

@@ -60,7 +60,7 @@ class Selection:
         if total == 0:
             return np.full(positions.shape, np.nan)
         if weights is None:
-            return _values_at_ranks(self.rows.pieces(folds, _VALUES), positions.astype(np.intp))
+            return _values_at_ranks(self.rows.views(folds, _VALUES), positions.astype(np.intp))
         values = self.rows.gather(folds, _VALUES)
         order = np.argsort(values)
         ranks = np.searchsorted(weights[order].cumsum(), positions, "right")

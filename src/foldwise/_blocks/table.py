@@ -53,7 +53,6 @@ class Parcel(Protocol):
 
 
 AnyParcel = TypeVar("AnyParcel", bound=Parcel)
-# Takes a partition, the sum of the summaries of those before it, and the array to fill.
 Writer: TypeAlias = Callable[[Partition, Any, Array], object]
 
 
@@ -116,7 +115,11 @@ class Table:
         out: Array | None = None,
         summarise: Callable[[Partition], Array] | None = None,
     ) -> Any:
-        """Make a new column from the column `name`, or from row numbers alone."""
+        """Make a new column from the column `name`, or from row numbers alone.
+
+        `function` is called with a partition, a summary of the rows before it, and the array to
+        fill. That summary is the sum of `summarise` over the earlier partitions, or else 0.
+        """
         target = np.empty(self.n, dtype) if out is None else out
         function(Partition(0, self.n, self.columns), 0, target)
         return target

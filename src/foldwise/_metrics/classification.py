@@ -38,8 +38,8 @@ def positive_code(counts: Counts, options: Options) -> int:
 def chosen_entries(counts: Counts, options: Options) -> Array:
     """Mark the entries whose class the call's `labels` asks for."""
     if options.labels is None:
-        return np.ones(len(counts.label), bool)
-    return np.isin(counts.label, positions(counts.classes, given_labels(options.labels)))
+        return np.ones(len(counts.code), bool)
+    return np.isin(counts.code, positions(counts.classes, given_labels(options.labels)))
 
 
 def confusion_matrix(matrices: Matrices, _: Options) -> Array:
@@ -57,7 +57,7 @@ def balanced_accuracy(counts: Counts, _: Options) -> Array:
 
 def _ratio_of_sums(ratio: str, counts: Counts, is_wanted: Array, undefined: float) -> Array:
     numerators, denominators = (
-        counts.by_subset(side * is_wanted) for side in RATIOS[ratio](counts)
+        counts.by_subset(terms * is_wanted) for terms in RATIOS[ratio](counts)
     )
     return _nan_where_empty(counts, _divide(numerators, denominators, undefined))
 
@@ -69,7 +69,7 @@ def binary(ratio: str, counts: Counts, options: Options) -> Array:
             f"{ratio} is for two classes, but this is multiclass: {classes}. Use {ratio}_macro, "
             f"{ratio}_micro or {ratio}_weighted, with labels=[c] for one class."
         )
-    is_positive = counts.label == positive_code(counts, options)
+    is_positive = counts.code == positive_code(counts, options)
     return _ratio_of_sums(ratio, counts, is_positive, options.zero_over_zero(np.nan))
 
 

@@ -91,26 +91,26 @@ def of_accuracy(executor: Executor) -> Influence:
 
 def _slopes(metric: Callable[[Counts], Array], counts: Counts) -> _Slopes:
     """Central differences. Many nudged copies of the folds go through `metric` at once."""
-    k, n_entries = counts.n_subsets, len(counts.label)
+    k, n_entries = counts.n_subsets, len(counts.code)
     amounts = np.array([counts.hits, counts.true, counts.predicted])
     # A class that has no rows, or no predictions, must stay so. It may be without hits by chance.
     steps = _STEP * np.array([counts.true, counts.true, counts.predicted])
     slopes, totals = np.zeros((3, k, len(counts.classes))), counts.by_subset(counts.true)
-    targets = np.array(list(itertools.product(range(3), np.unique(counts.label))))
+    targets = np.array(list(itertools.product(range(3), np.unique(counts.code))))
     n_batches = min(1 + len(targets) * n_entries // _MOST_NUDGED, len(targets))
     for batch in np.array_split(targets, n_batches):
         # Each (kind of amount, class) is nudged up in one copy of the folds, and down in another.
         kinds, labels = batch.T
         size = len(batch)
         nudges = np.zeros((3, size, n_entries))
-        nudges[kinds, np.arange(size)] = steps[kinds] * (counts.label == labels[:, None])
+        nudges[kinds, np.arange(size)] = steps[kinds] * (counts.code == labels[:, None])
         nudged = amounts[:, None] + np.concatenate([nudges, -nudges], axis=1)
         hits, true, predicted = nudged.reshape(3, -1)
         copies = replace(
             counts,
             n_subsets=2 * size * k,
             subset=(k * np.arange(2 * size)[:, None] + counts.subset).ravel(),
-            label=np.tile(counts.label, 2 * size),
+            code=np.tile(counts.code, 2 * size),
             hits=hits,
             true=true,
             predicted=predicted,
@@ -127,17 +127,17 @@ def _basis_classes(
 ) -> tuple[str, Array]:
     """What to call the rows of a basis, and the codes of their classes."""
     if basis is Basis.SMALLER_CLASSES:
-        largest = np.bincount(counts.label, counts.true).argmax()
-        return OUTSIDE_LARGEST_CLASS, pooled.label[pooled.label != largest]
+        largest = np.bincount(counts.code, counts.true).argmax()
+        return OUTSIDE_LARGEST_CLASS, pooled.code[pooled.code != largest]
     rows = "rows predicted as" if by_model else "rows of"
     is_chosen = chosen_entries(pooled, options)
     if basis is Basis.CHOSEN_CLASSES:
-        return f"{rows} the chosen classes", pooled.label[is_chosen]
+        return f"{rows} the chosen classes", pooled.code[is_chosen]
     if basis is Basis.POSITIVE_CLASS:
         code = positive_code(pooled, options)
     else:
         divisors = pooled.predicted if by_model else pooled.true
-        code = pooled.label[np.where(is_chosen & (pooled.true > 0), divisors, np.inf).argmin()]
+        code = pooled.code[np.where(is_chosen & (pooled.true > 0), divisors, np.inf).argmin()]
     name = "the positive class" if code < 0 else f"class {list_some(pooled.classes[[code]])}"
     return f"{rows} {name}", np.array([code])
 
@@ -151,7 +151,7 @@ def _basis_events(executor: Executor, basis: Basis, divides_by: str, pooled: Cou
     amounts = counts.predicted if by_model else counts.true
     return Events(
         noun,
-        counts.by_subset(amounts * is_wanted[counts.label]),
+        counts.by_subset(amounts * is_wanted[counts.code]),
         all_rows(executor).weights,
         marks_of(codes, is_wanted),
         # A fold that lacks the class averages over the others, which is another metric.
@@ -185,7 +185,7 @@ def of_counts(formula: Formula, basis: Basis, divides_by: str, executor: Executo
         return on_mean_of_folds(executor, within_fold)
 
     by_hit, by_truth, by_prediction = (kind[0] for kind in pooled_slopes)
-    by_mistake = by_truth[pooled.label, None] + by_prediction[pooled.label]
+    by_mistake = by_truth[pooled.code, None] + by_prediction[pooled.code]
     np.fill_diagonal(by_mistake, 0)
     return Influence(
         float(metric(pooled)[0]),

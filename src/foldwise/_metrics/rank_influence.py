@@ -1,4 +1,4 @@
-"""The influence of each row on ROC AUC: the share of the other side that it ranks rightly against.
+"""The influence of each row on ROC AUC: the share of the other class that it ranks rightly against.
 
 This is the method of LeDell, Petersen and van der Laan (2015). Rows are ranked within their folds,
 since the scores of two folds' models need not be comparable.
@@ -13,7 +13,7 @@ from .._blocks import ComputedRows, as_kernel_array, run
 from .._columns import count
 from .._kernels import influence as kernels
 from .._statistics.executor import Executor
-from .._statistics.ranks import NEGATIVE, POSITIVE, binary_ranking
+from .._statistics.ranking import NEGATIVE, POSITIVE, binary_ranking
 from .._typing import Array, Rows
 from .influence import Events, Influence, equal_fold_weights, marks_of
 
@@ -46,7 +46,7 @@ def _rank_fold(rows: Buckets, negative_key: int, positive_key: int, wins: Array)
 def of_roc_auc(executor: Executor) -> Influence:
     data, facts = executor.whole, executor.facts
     ranking, k, n = binary_ranking(facts), facts.n_subsets, facts.n_rows
-    # A row's key is its side times k, plus its fold.
+    # A row's key is its fold, plus k if it is positive.
     keys, scores = ranking.keys(data), (ranking.scores(data), data.numbers("y_score").dtype)
     by_key, wins = Buckets.sort(keys, 2 * k, [scores, (row_numbers(n), row_dtype(n))]), np.zeros(n)
     values = np.array(
@@ -55,12 +55,12 @@ def of_roc_auc(executor: Executor) -> Influence:
         )
     )
     pooled, sizes = float(values.mean()), by_key.counts.reshape(2, k)
-    weights = np.array([equal_fold_weights(side) for side in sizes])
+    weights = np.array([equal_fold_weights(outcome) for outcome in sizes])
     truth = data.codes(facts.scores.classes, "y_true")
 
-    def events(noun: str, side: int) -> Events:
-        marks = marks_of(truth, (np.arange(2) == ranking.positive) == (side == POSITIVE))
-        return Events(noun, sizes[side], weights[side], marks)
+    def events(noun: str, outcome: int) -> Events:
+        marks = marks_of(truth, (np.arange(2) == ranking.positive) == (outcome == POSITIVE))
+        return Events(noun, sizes[outcome], weights[outcome], marks)
 
     def rows(by_fold: bool) -> Rows:
         centres = np.tile(values if by_fold else np.full(k, pooled), 2)
@@ -72,7 +72,7 @@ def of_roc_auc(executor: Executor) -> Influence:
 
         return ComputedRows(n, read)
 
-    # A row that the model knows nothing of beats half of the other side.
+    # A row that the model knows nothing of beats half of the other class.
     reach = 0.5 * weights.mean(axis=1).max()
     return Influence(
         pooled,

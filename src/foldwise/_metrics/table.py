@@ -10,7 +10,8 @@ from .._statistics.class_counts import ClassCounts
 from .._statistics.confusion import ConfusionMatrices
 from .._statistics.medians import MiddleErrors
 from .._statistics.moments import TargetVariation
-from .._statistics.ranks import CheckedRanks, ClassRanks, binary_ranking, positive_of_two
+from .._statistics.ranking import binary_ranking, positive_of_two
+from .._statistics.ranks import CheckedRanks, ClassRanks
 from .._statistics.statistic import CLASS_SCORES, PREDICTED_VALUES, Statistic
 from .._statistics.sums import BlockLoss, MeanLoss, Means
 from . import classification, count_influence, formulas, mean_influence, rank_influence

@@ -24,7 +24,7 @@ class Counts:
 
     Attributes
     ----------
-    subset, label : ndarray
+    subset, code : ndarray
         Each entry's subset, and its class as a position in `classes`.
     hits, true, predicted : ndarray
         Each entry's weight of rows that are both of the class and predicted as it, that are of
@@ -38,7 +38,7 @@ class Counts:
     n_subsets: int
     classes: Array
     subset: Array
-    label: Array
+    code: Array
     hits: Array
     true: Array
     predicted: Array
@@ -54,23 +54,23 @@ class Counts:
         """The codes of the classes that occur in any subset, or are known."""
         if self.are_known:
             return np.arange(len(self.classes))
-        return np.bincount(self.label).nonzero()[0]
+        return np.bincount(self.code).nonzero()[0]
 
     def collapse(self) -> "Counts":
-        label = np.unique(self.label)
+        code = np.unique(self.code)
         return replace(
             self,
             n_subsets=1,
-            subset=np.zeros_like(label),
-            label=label,
-            hits=np.bincount(self.label, self.hits)[label],
-            true=np.bincount(self.label, self.true)[label],
-            predicted=np.bincount(self.label, self.predicted)[label],
+            subset=np.zeros_like(code),
+            code=code,
+            hits=np.bincount(self.code, self.hits)[code],
+            true=np.bincount(self.code, self.true)[code],
+            predicted=np.bincount(self.code, self.predicted)[code],
         )
 
 
 class _Entries(NamedTuple):
-    """A cell is ``subset * n_classes + label``."""
+    """A cell is ``subset * n_classes + code``."""
 
     cells: Array
     hits: Array

@@ -82,14 +82,15 @@ class Executor:
     def bind(self, function: Callable[[PartitionData], Result]) -> Callable[[Partition], Result]:
         """Make a function for the table's own methods, which can travel to Dask's workers."""
         local, facts = self._local, self.facts
+        # In memory, the one partition's converted columns are kept from pass to pass.
         return lambda partition: function(local or PartitionData(partition, facts))
 
     def compute(self, statistics: Sequence[Statistic[Any]]) -> list[Any]:
         """The results of these statistics, for at most one shared pass and any of their own."""
-        plan, check = _Plan([], []), None
+        plan, largest_weight_place = _Plan([], []), None
         if self.facts.weighted:
             # It comes first in each block, so that no other statistic meets a bad weight.
-            check = self._plan(
+            largest_weight_place = self._plan(
                 LargestWeight(unless_extreme=self.facts.weight_exponent is None), plan
             )
         wanted = [self._plan(statistic, plan) for statistic in statistics]
@@ -97,7 +98,7 @@ class Executor:
             results = self.one_pass([statistic for statistic, _ in plan.mergeable])
             for (_, place), result in zip(plan.mergeable, results, strict=True):
                 self._results[place] = result
-        if check is not None and self._results[check] == 0:
+        if largest_weight_place is not None and self._results[largest_weight_place] == 0:
             raise ValueError("sample_weight is zero in every row, so there is nothing to score.")
         for statistic, place, ingredients in plan.derived:
             self._results[place] = statistic.finish(self, [self._results[i] for i in ingredients])
@@ -116,11 +117,12 @@ class Executor:
         return place
 
     def result(self, statistic: Statistic[Result]) -> Result:
+        """`compute` for one statistic."""
         place = self._places.get(statistic)
         return self.compute([statistic])[0] if place is None else self._results[place]
 
     def one_pass(self, statistics: Sequence[Mergeable[Any]]) -> list[Any]:
-        """Summarise and merge, reading no column that these statistics do not."""
+        """Summarise and merge, reading only these statistics' columns, with no check of weights."""
         if self._local is not None:
             results = _summarise(statistics, self._local).results
             self.warnings |= self._local.warnings

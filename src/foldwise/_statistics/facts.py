@@ -36,14 +36,16 @@ class Facts:
 
     Attributes
     ----------
+    knows_sizes : bool
+        Whether the grouping can give the subsets' sizes without a pass.
     names : mapping
         The argument that each role came as, which is also its name in the table.
     weight_exponent : int or None
         If set, weights read as divided by this power of two, which keeps their sums in range.
-    classes : Classes
-        Those of y_true and y_pred, if some statistic reads both as classes.
-    scores : ScoreColumns
-        Set if some statistic reads y_score.
+    found_classes : Classes or None
+        Those of y_true and y_pred, if some statistic reads both as classes. Read it as `classes`.
+    found_scores : ScoreColumns or None
+        Set if some statistic reads y_score. Read it as `scores`.
     """
 
     n_rows: int

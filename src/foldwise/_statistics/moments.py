@@ -111,11 +111,11 @@ class Variation:
         """By subset and output."""
         return self.moments.weight[:, :, 0, 0]
 
-    def squares(self, side: int, *, centred: bool = True) -> Array:
+    def squares(self, of: int, *, centred: bool = True) -> Array:
         """The sum of squares of `TRUTH` or `ERROR` by subset and output, about its mean or zero."""
         weight, pivot, offset, squares = self.moments
         from_zero = 0 if centred else weight * (pivot + offset) ** 2
-        return (squares + from_zero)[:, :, 0, side]
+        return (squares + from_zero)[:, :, 0, of]
 
     def collapse(self) -> "Variation":
         return Variation(self.moments.merged_along(_SUBSET_AXIS), self.sizes.sum(keepdims=True))

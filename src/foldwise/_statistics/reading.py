@@ -95,6 +95,7 @@ class Block:
         """A block in which each row is a subset, so that a sum by subset gives each row's term."""
         block = cls(data, rows)
         block.n_subsets = block.n_rows
+        # This fills the cached attribute, so that the true subsets are never read.
         vars(block)["subsets"] = as_kernel_array(np.arange(block.n_rows, dtype=np.uint32))
         return block
 

@@ -30,15 +30,17 @@ def add_checksums(first: int, second: int) -> int:
 class Sample(NamedTuple):
     """Some rows of the scores, and on Dask the `checksum` of each whole column."""
 
-    pieces: list[Array]
+    by_block: list[Array]
     checksums: list[int]
 
     @property
     def itemsize(self) -> int:
-        return max(piece.itemsize for piece in self.pieces)
+        return max(scores_of_block.itemsize for scores_of_block in self.by_block)
 
     def edges(self, column: int, n_ranges: int) -> SlotFinder | None:
-        scores = np.sort(np.concatenate([piece[:, column] for piece in self.pieces]))
+        scores = np.sort(
+            np.concatenate([scores_of_block[:, column] for scores_of_block in self.by_block])
+        )
         scores = scores[np.isfinite(scores)]
         if not len(scores):
             return None
@@ -55,15 +57,15 @@ class ScoreSample(Mergeable[Sample]):
         wanted = min(max(n_rows // _ROWS_A_SAMPLE, _LEAST_SAMPLES), _MOST_SAMPLES, n_rows)
         steps = np.arange(-(-block.n_rows * wanted // n_rows))
         rows = block.rows.start + (steps * _GOLDEN_RATIO % 1 * block.n_rows).astype(np.intp)
-        piece = scores.values[rows].astype(scores.dtype).reshape(len(rows), -1)
+        scores_of_block = scores.values[rows].astype(scores.dtype).reshape(len(rows), -1)
         if not block.facts.distributed:
-            return Sample([piece], [])
+            return Sample([scores_of_block], [])
         # Here, bad scores are counted over all the partitions, which an exchange cannot do.
         if not np.isfinite(block.numbers("y_score")).all():
             scores.refuse_non_finite()
         columns = (scores.column(column)[block.rows] for column in range(scores.width))
-        return Sample([piece], list(map(checksum, columns)))
+        return Sample([scores_of_block], list(map(checksum, columns)))
 
     def merge(self, earlier: Sample, later: Sample) -> Sample:
         checksums = list(map(add_checksums, earlier.checksums, later.checksums))
-        return Sample(earlier.pieces + later.pieces, checksums)
+        return Sample(earlier.by_block + later.by_block, checksums)

@@ -17,7 +17,10 @@ Result = TypeVar("Result")
 
 
 class Reads(NamedTuple):
-    """The roles of the columns that a statistic reads, besides the subsets and the weights."""
+    """The roles of the columns that a statistic reads, besides the subsets and the weights.
+
+    Each is read as `classes`, as `numbers`, or `as_given`, in the user's own container.
+    """
 
     classes: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
@@ -41,7 +44,10 @@ class Summary(Protocol):
 
 
 class Statistic(Generic[Result]):
-    """Subclass `Mergeable` or `Derived`, as a frozen dataclass."""
+    """Subclass `Mergeable` or `Derived`, as a frozen dataclass.
+
+    Only the columns in `reads` are opened, so it must cover those of any ingredients too.
+    """
 
     reads = Reads()
 
@@ -49,6 +55,7 @@ class Statistic(Generic[Result]):
 class Mergeable(Statistic[Result]):
     """A statistic of blocks of rows, whose results can be merged. All of these share one pass."""
 
+    # One that does not look at `Block.subsets` spares Dask from reading the folds.
     reads_subsets = True
 
     def n_cells(self, data: PartitionData) -> int:

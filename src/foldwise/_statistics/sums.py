@@ -41,7 +41,9 @@ class LossSums(Mergeable[Array]):
     reads: Reads
 
     def summarise(self, block: Block) -> Array:
-        return self.loss(block)
+        # A loss refuses bad values once they show in its sums, so NumPy need not warn of them.
+        with np.errstate(all="ignore"):
+            return self.loss(block)
 
 
 @dataclass
