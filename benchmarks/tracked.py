@@ -9,8 +9,15 @@ class Workloads:
     params = (list(TRACKED),)
     param_names = ("workload",)
     timeout = 600
+    # At least two samples and at most ten, for no more than three seconds.
+    repeat = (2, 10, 3.0)
+    built = None
 
     def setup(self, name):
+        # asv calls this before every sample, and no workload changes its input.
+        if name == self.built:
+            return
+        self.built = name
         self.rows = TRACKED[name].scaled_rows
         self.call = TRACKED[name].build(self.rows).ours
         self.call()

@@ -229,3 +229,33 @@ def test_a_weight_of_minus_zero_is_zero(dtype):
         [0] * 3, [0, 1, 1], [1, 1, 0], metrics="accuracy", sample_weight=weights
     )
     assert_close(scores["accuracy"], 2 / 3)
+
+
+def test_a_frame_whose_tasks_the_optimiser_of_arrays_would_break():
+    piece = pd.DataFrame({"fold": [0, 1] * 10, "y": [0, 0, 1, 1] * 5})
+    frame = dd.from_delayed(
+        [dask.delayed(piece.copy)() for _ in range(3)], piece[:0], verify_meta=False
+    )
+    for folds, y in (
+        (frame[name] for name in piece),
+        (frame[name].to_dask_array() for name in piece),
+    ):
+        scores = fw.fold_scores(folds, y, y, y_score=y, metrics=["accuracy", "roc_auc"])
+        assert scores.mean == {"accuracy": 1, "roc_auc": 1}
+        assert fw.Folds(folds).sizes.tolist() == [30, 30]
+        assert fw.StratifiedKFold(2).assign(y=y).sizes.tolist() == [30, 30]
+
+
+def test_an_unneeded_array_of_another_length_is_refused_unread():
+    reads = Reads()
+    with pytest.raises(ValueError, match="y_score has 594"):
+        fw.fold_scores(IDS, IDS, IDS, y_score=reads.array("y_score", IDS[6:]), metrics="accuracy")
+    assert reads.most() == {}
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, np.ndarray.tolist, partial(da.from_array, chunks=2)])
+def test_integer_scores_that_would_tie_as_floats(wrap):
+    call = partial(fw.fold_scores, [0] * 4, [0, 0, 1, 1], metrics="roc_auc")
+    assert call(y_score=wrap(2**60 + 256 * np.arange(4))).mean["roc_auc"] == 1
+    with pytest.raises(ValueError, match="y_score has 3 very large integers, the first at row 1"):
+        call(y_score=wrap(2**60 + np.arange(4)))

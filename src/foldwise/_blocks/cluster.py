@@ -119,7 +119,7 @@ class ClusterTable(Table):
         for source in self._sources if in_order else []:
             source.refuse_steps_that_move_rows()
         same_labels = self._same_labels(local)
-        adopted = [(source, graph.adopt(source.pieces)) for source in self._sources]
+        adopted = [(source, source.pieces_in(graph)) for source in self._sources]
         partitions = []
         for start, stop in itertools.pairwise(np.unique(self._sources[0].bounds).tolist()):
             cuts, pieces = [], []

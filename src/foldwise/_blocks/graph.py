@@ -35,13 +35,15 @@ class Graph:
         self._token = uuid.uuid4().hex
         self._tasks: dict[tuple[str, int], Any] = {}
         self._inputs: list[Delayed] = []
+        self._has_only_arrays = True
 
     def _new_key(self, name: str) -> tuple[str, int]:
         return f"{name.strip('_')}-{self._token}", len(self._tasks)
 
-    def adopt(self, pieces: Sequence[Delayed]) -> list[TaskRef]:
+    def adopt(self, pieces: Sequence[Delayed], *, are_plain_arrays: bool) -> list[TaskRef]:
         """Refer to the partitions that one call of ``to_delayed`` gave. They share a graph."""
         self._inputs.append(pieces[0])
+        self._has_only_arrays &= are_plain_arrays
         return [TaskRef(piece.key) for piece in pieces]
 
     def constant(self, value: Any) -> TaskRef:
@@ -72,9 +74,13 @@ class Graph:
     def compute(self, results: Sequence[TaskRef]) -> list[Any]:
         """Run what these results need, and nothing else, on Dask's current scheduler."""
         last, name = self.gather(results), f"foldwise-{self._token}"
-        # A task costs a cluster's scheduler more than most do to run. This fuses chains of them.
-        tasks = da.optimize(self._with_inputs(name), [last.key])
-        return Delayed(last.key, without_aliases(dict(tasks), last.key)).compute()
+        tasks = self._with_inputs(name)
+        if not self._has_only_arrays:
+            # Frames have fused their own tasks, and the optimiser of arrays breaks some of them.
+            return Delayed(last.key, tasks, layer=name).compute()
+        # A task costs a cluster's scheduler more than most do to run, so chains of them are fused.
+        fused = dict(da.optimize(tasks, [last.key]))
+        return Delayed(last.key, without_aliases(fused, last.key)).compute()
 
     def array(
         self,

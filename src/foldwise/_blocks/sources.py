@@ -101,6 +101,11 @@ class Source:
     is_sampled: bool = False
     is_labelled: bool = False
 
+    def pieces_in(self, graph: Graph) -> list[TaskRef]:
+        # An array that is sampled may have been made from a frame.
+        is_plain = not (self.is_sampled or any(map(is_dask_frame, self.columns.values())))
+        return graph.adopt(self.pieces, are_plain_arrays=is_plain)
+
     def length(self, name: str) -> int:
         return sum(reading.lengths[name] for reading in self.readings)
 
@@ -130,7 +135,7 @@ class Source:
         self.refuse_steps_that_move_rows()
         if self.is_sampled:
             graph = Graph()
-            pairs = zip(graph.adopt(self.pieces), self.readings, strict=True)
+            pairs = zip(self.pieces_in(graph), self.readings, strict=True)
             graph.compute([graph.call(_check_order, *pair) for pair in pairs])
 
     def overlaps(self, start: int, stop: int) -> Iterator[Overlap]:
@@ -216,7 +221,7 @@ def _merge_surveyed(survey: Survey, earlier: _Surveyed, later: _Surveyed) -> _Su
 
 
 def _survey(graph: Graph, source: Source, name: str, survey: Survey) -> TaskRef:
-    pieces = graph.adopt(source.pieces)
+    pieces = source.pieces_in(graph)
     if source.readings and not survey.needs_every_row:
         pieces = [pieces[next(source.overlaps(0, 1)).piece]]
     by_piece = [graph.call(_survey_piece, survey, name, piece) for piece in pieces]
@@ -225,7 +230,7 @@ def _survey(graph: Graph, source: Source, name: str, survey: Survey) -> TaskRef:
 
 def _read_pieces(graph: Graph, source: Source) -> TaskRef:
     settings = (dict.fromkeys(source.columns), source.is_sampled, source.is_labelled)
-    pieces = graph.adopt(source.pieces)
+    pieces = source.pieces_in(graph)
     return graph.gather([graph.call(_first_read, piece, *settings) for piece in pieces])
 
 

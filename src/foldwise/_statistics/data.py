@@ -13,6 +13,7 @@ from .._frames import slice_rows
 from .grouping import Grouping
 from .named_columns import in_order_of_outputs
 from .options import Options
+from .reading import read_scores
 from .statistic import Reads, Statistic
 
 OUTPUT_ROLES = ("y_pred", "y_score")
@@ -49,7 +50,7 @@ class ScoringData:
         if name in self.table.findings:
             return self.table.findings[name]
         if "y_score" not in self.converted:
-            self.converted["y_score"] = Numbers(scores, name)
+            self.converted["y_score"] = read_scores(scores, name)
         return self.converted["y_score"].width
 
 
@@ -58,6 +59,12 @@ def _surveys(reads: set[Reads], names: Mapping[str, str]) -> dict[str, Survey]:
     if any("y_score" in read.roles for read in reads):
         surveys[names["y_score"]] = _WIDTH_SURVEY
     return surveys
+
+
+def _placeholder(unneeded: Any) -> range | None:
+    """Something as long as a Dask column, to be checked in its stead, if that takes no read."""
+    n_rows = unneeded.shape[0] if hasattr(type(unneeded), "chunks") else None
+    return range(n_rows) if isinstance(n_rows, int) else None
 
 
 def _open_grouped(
@@ -98,10 +105,10 @@ def open_data(
         if column is None:
             continue
         if is_dask(column):
-            # A column that is not needed is still measured, unless that would take a read.
-            if role not in needed:
+            if role in needed:
+                has_dask = True
+            elif (column := _placeholder(column)) is None:
                 continue
-            has_dask = True
         name = names[role] = arguments.get(role, role) if arguments else role
         given[name] = in_order_of_outputs(truth, column) if role in OUTPUT_ROLES else column
 

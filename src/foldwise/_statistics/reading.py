@@ -6,11 +6,32 @@ import numpy as np
 
 from .._blocks import ComputedRows, Partition, as_kernel_array, is_mapped
 from .._caching import cached
-from .._columns import Numbers
+from .._columns import Numbers, refuse_rows
 from .._frames import select_columns
 from .._typing import Array, Rows
 from .classes import Classes, WrongGuessError
 from .facts import Facts
+
+_LARGEST_EXACT = 2**53
+
+
+def _would_round(integers: Array) -> Array:
+    if integers.min() >= -_LARGEST_EXACT and integers.max() <= _LARGEST_EXACT:
+        return np.zeros(len(integers), bool)
+    # The largest integers round up to a float that cannot be cast back.
+    with np.errstate(invalid="ignore"):
+        return integers.astype(np.float64).astype(integers.dtype) != integers
+
+
+def read_scores(container: Any, name: str) -> Numbers:
+    """Scores as floats, refusing integers that would round, and so tie with their neighbours."""
+    scores = Numbers(container, name)
+    if scores.values.dtype.kind in "iu" and scores.values.itemsize == 8:
+        remedy = (
+            "Scores are compared as floats, so subtract the least of them, or pass their ranks."
+        )
+        refuse_rows(name, scores.values, _would_round, "very large integer", remedy)
+    return scores
 
 
 class PartitionData:
@@ -36,7 +57,8 @@ class PartitionData:
 
     def numbers(self, role: str) -> Numbers:
         if role not in self._numbers:
-            numbers = Numbers(self.as_given(role), self.facts.names[role])
+            read = read_scores if role == "y_score" else Numbers
+            numbers = read(self.as_given(role), self.facts.names[role])
             # Kernels pick a column by class, so each partition must have them all.
             if role == "y_score" and numbers.width != self.facts.scores.width:
                 raise ValueError(f"The partitions of {numbers.name} differ in their columns.")
