@@ -196,7 +196,7 @@ def test_an_exchange_grows_with_its_partitions_and_no_task_holds_many(order, mon
 
 @pytest.mark.parametrize("name", NAMES)
 def test_all_rows_together_score_as_the_collapsed_folds_do(name, monkeypatch):
-    monkeypatch.setattr(executor, "block_slices", partial(block_slices, most=1))
+    monkeypatch.setattr(executor, "block_slices", lambda *sizes, most: block_slices(*sizes, most=1))
     rng = np.random.default_rng(0)
     y, output = draw(name, rng, N, wide=True)
     metric, weights = METRICS[name], rng.integers(3, size=N)

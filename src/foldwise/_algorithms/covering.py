@@ -48,8 +48,10 @@ def cover(
     searches in another order.
     """
     k = len(most_rows)
-    n_holders = np.bincount(_cells(counts, part_of, k), minlength=counts.shape[1] * k)
-    n_holders = n_holders.reshape(-1, k)
+    current, n_holders = part_of.astype(np.int64), np.zeros((counts.shape[1], k), np.int64)
+    kernels.count_holders(
+        counts.indptr.astype(np.int64), counts.indices.astype(np.uint32), current, n_holders
+    )
     goes_round = n_holders.sum(axis=1, keepdims=True) >= n_needy
     needed = goes_round & (np.arange(k) < n_needy)
     gaps = np.argwhere(needed & (n_holders == 0))
@@ -59,7 +61,6 @@ def cover(
     sizes = sizes.astype(np.float64)
     holdings = tuple(_holdings(counts, sizes))
     pinned_at_start = _pinned(counts, sizes, part_of, needed)
-    current = part_of.astype(np.int64)
     n_members = np.bincount(current, minlength=k)
     room = np.empty(k)
     placement = tuple(kernels.Placement(current, n_members, n_holders, room))
@@ -96,16 +97,13 @@ def _holdings(counts: sparse.csr_array, sizes: Array) -> kernels.Holdings:
     )
 
 
-def _cells(counts: sparse.csr_array, part_of: Array, k: int) -> Array:
-    """The (column, part) of each entry of `counts`, as one number."""
-    return counts.indices.astype(np.int64) * k + np.repeat(part_of, np.diff(counts.indptr))
-
-
 def _pinned(counts: sparse.csr_array, sizes: Array, part_of: Array, needed: Array) -> Array:
     """Mark the smallest holder of each needed (column, part)."""
     unit_of_entry = np.repeat(np.arange(len(part_of)), np.diff(counts.indptr))
     by_size = np.argsort(sizes[unit_of_entry], kind="stable")
-    cells, firsts = np.unique(_cells(counts, part_of, needed.shape[1])[by_size], return_index=True)
+    # The (column, part) of each entry, as one number.
+    cell_of_entry = counts.indices.astype(np.int64) * needed.shape[1] + part_of[unit_of_entry]
+    cells, firsts = np.unique(cell_of_entry[by_size], return_index=True)
     smallest_entries = by_size[firsts[needed.ravel()[cells]]]
     pinned = np.zeros(len(part_of), np.bool_)
     pinned[unit_of_entry[smallest_entries]] = True

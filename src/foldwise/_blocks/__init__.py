@@ -2,11 +2,12 @@
 
 from .bad_rows import BadRowsError, released
 from .row_labels import index_of, is_default, require_one_order
-from .rows import ComputedRows, as_kernel_array, block_slices, is_mapped, materialise
+from .rows import USUAL_ROWS, ComputedRows, as_kernel_array, block_slices, is_mapped, materialise
 from .table import Partition, Survey, Table, is_dask
 from .threads import map_reduce, run
 
 __all__ = [
+    "USUAL_ROWS",
     "BadRowsError",
     "ComputedRows",
     "Partition",

@@ -11,11 +11,11 @@ from .._typing import Array, Rows
 from .threads import run
 
 # Below the least, a thread costs more than it saves. Above the most, Ctrl-C has to wait.
-_LEAST_ROWS, _USUAL_ROWS, _MOST_ROWS = 1 << 17, 1 << 20, 1 << 24
+_LEAST_ROWS, USUAL_ROWS, _MOST_ROWS = 1 << 17, 1 << 20, 1 << 24
 _USUAL_BLOCKS, _ROWS_A_CELL = 16, 32
 
 
-def block_slices(n: int, n_cells: int = 0, *, most: int = _USUAL_ROWS) -> list[slice]:
+def block_slices(n: int, n_cells: int = 0, *, most: int = USUAL_ROWS) -> list[slice]:
     """Cut `n` rows into even blocks of `most` rows or fewer, unless each must repay many cells.
 
     The cuts never depend on the number of cores, so sums do not either.

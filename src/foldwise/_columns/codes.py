@@ -10,6 +10,7 @@ from .._kernels import counting
 from .._typing import Array, Rows
 
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_AMOUNTS_AT_ONCE = 1 << 17
 
 
 def code_dtype(n_codes: int) -> np.dtype[np.generic]:
@@ -63,7 +64,15 @@ def count(keys: Rows, span: int, low: int = 0, amounts: Rows | None = None) -> A
     """As `count_block`, over all the blocks of a column."""
 
     def summarise(block: slice) -> Array:
-        return count_block(keys[block], span, low, None if amounts is None else amounts[block])
+        if amounts is None:
+            return count_block(keys[block], span, low)
+        bits = lane_bits(span, block.stop - block.start)
+        sums = np.zeros(span << bits)
+        # Many keys make for long blocks, whose computed amounts must not be held all at once.
+        for start in range(block.start, block.stop, _AMOUNTS_AT_ONCE):
+            piece = slice(start, min(start + _AMOUNTS_AT_ONCE, block.stop))
+            counting.add_by_key(keys[piece], low, amounts[piece], bits, sums)
+        return add_lanes(sums, bits)
 
     return map_reduce(summarise, block_slices(len(keys), span), np.add)
 

@@ -28,6 +28,14 @@ class Placement(NamedTuple):
     room: Array  # The number of rows that each part may still be given.
 
 
+@kernel
+def count_holders(unit_starts: Array, columns: Array, part_of: Array, n_holders: Array) -> None:
+    """Add each unit to `n_holders`, under its part, for each column that it holds."""
+    for unit in range(len(part_of)):
+        for j in range(unit_starts[unit], unit_starts[unit + 1]):
+            n_holders[u64(columns[u64(j)]), u64(part_of[unit])] += 1
+
+
 @inline
 def _gain(holdings: Holdings, placement: Placement, unit: int, part: int, weights: Array) -> int:
     """The weight of the gaps that moving `unit` to `part` fills, less that of those it opens."""

@@ -54,7 +54,8 @@ def _summarise(statistics: Sequence[Mergeable[Any]], data: PartitionData) -> _Ou
         for role in statistic.reads.numbers:
             data.numbers(role)
         n_cells = max(n_cells, statistic.n_cells(data))
-    blocks = block_slices(data.n_rows, n_cells)
+    most_rows = min(statistic.most_rows for statistic in statistics)
+    blocks = block_slices(data.n_rows, n_cells, most=most_rows)
     return _Outcome(
         map_reduce(of_block, blocks, partial(_merge_results, statistics)), data.warnings
     )

@@ -7,6 +7,7 @@ It holds no data. It is `Mergeable`, or it is `Derived` from others.
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
+from .._blocks import USUAL_ROWS
 from .facts import Facts
 from .reading import Block, PartitionData
 
@@ -57,6 +58,8 @@ class Mergeable(Statistic[Result]):
 
     # One that does not look at `Block.subsets` spares Dask from reading the folds.
     reads_subsets = True
+    # The longest block that suits it. Statistics that share a pass get the shortest of theirs.
+    most_rows = USUAL_ROWS
 
     def n_cells(self, data: PartitionData) -> int:
         """About how many numbers a block's result holds. Blocks are cut long enough to repay it."""

@@ -40,6 +40,9 @@ class LossSums(Mergeable[Array]):
     loss: BlockLoss
     reads: Reads
 
+    # A block's losses then stay in the processor's cache until they are summed.
+    most_rows = 1 << 18
+
     def summarise(self, block: Block) -> Array:
         # A loss refuses bad values once they show in its sums, so NumPy need not warn of them.
         with np.errstate(all="ignore"):
