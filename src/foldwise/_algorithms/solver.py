@@ -49,20 +49,20 @@ class Solver:
         self._totals = np.append(column_totals, sizes.sum())
         scales = 1 / np.maximum(self._totals, 1)
 
+        difficulty = norms = np.empty(self._n_units)
+        kernels.find_norms(source, scales, norms)
+        if rng is not None:
+            # Not rng.uniform, whose rounding depends on how NumPy was compiled.
+            difficulty = norms * (0.25 + 0.75 * rng.random_sample(self._n_units))
+        self._order = _descending_order(difficulty)
+
         self._n_entries = len(source.columns) + self._n_units
         self._units = kernels.Units(
             starts=np.zeros(self._n_units + 1, np.int64),
             columns=np.empty(self._n_entries, np.uint32),
             amounts=np.empty(self._n_entries),
-            norms=np.empty(self._n_units),
+            norms=norms[self._order],
         )
-        # The first pass is only for the norms, which settle the order of the second.
-        kernels.scale_units(source, scales, np.arange(self._n_units), self._units)
-        difficulty = self._units.norms
-        if rng is not None:
-            # Not rng.uniform, whose rounding depends on how NumPy was compiled.
-            difficulty = difficulty * (0.25 + 0.75 * rng.random_sample(self._n_units))
-        self._order = _descending_order(difficulty)
         kernels.scale_units(source, scales, self._order, self._units)
 
         self._parts = kernels.Parts(

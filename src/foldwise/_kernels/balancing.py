@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .._typing import Array
 from .hashing import mix
-from .intrinsics import multiply_high
+from .intrinsics import multiply_high, prefetch
 from .jit import f64, i64, inline, kernel, u64
 
 # Chance fills a part this far at most, which leaves small units room to even things out.
@@ -17,6 +17,7 @@ _MOST_FILLED_BY_CHANCE = 0.7
 # A smaller gain than this, relative to the unit's norm, may be only rounding.
 _LEAST_GAIN = 1e-9
 _ABOVE_ANY_COST = 1e300
+_PREFETCH_AHEAD = 16
 
 
 class UnitCounts(NamedTuple):
@@ -47,26 +48,40 @@ class Parts(NamedTuple):
 
 
 @kernel
+def find_norms(source: UnitCounts, scales: Array, norms: Array) -> None:
+    """Write the sum of each unit's squared amounts, which are its counts times their scales."""
+    for unit in range(len(norms)):
+        norm = 0.0
+        for j in range(source.starts[unit], source.starts[unit + 1]):
+            amount = source.counts[u64(j)] * scales[u64(source.columns[u64(j)])]
+            norm += amount * amount
+        amount = source.sizes[unit] * scales[len(scales) - 1]
+        norms[unit] = norm + amount * amount
+
+
+@kernel
 def scale_units(source: UnitCounts, scales: Array, order: Array, units: Units) -> None:
     """Fill `units` with the rows of `source` in the given order, each column times its scale."""
-    size_column = len(scales) - 1
+    size_column, last = len(scales) - 1, len(order) - 1
     filled = 0
     for unit in range(len(order)):
+        # A unit's start must have arrived before its entries can be asked for.
+        prefetch(source.starts, order[min(unit + 2 * _PREFETCH_AHEAD, last)])
+        upcoming = order[min(unit + _PREFETCH_AHEAD, last)]
+        prefetch(source.columns, source.starts[upcoming])
+        prefetch(source.counts, source.starts[upcoming])
+        prefetch(source.sizes, upcoming)
+
         original = order[unit]
-        norm = 0.0
         for j in range(source.starts[original], source.starts[original + 1]):
             column = source.columns[u64(j)]
-            amount = source.counts[u64(j)] * scales[u64(column)]
             units.columns[u64(filled)] = column
-            units.amounts[u64(filled)] = amount
-            norm += amount * amount
+            units.amounts[u64(filled)] = source.counts[u64(j)] * scales[u64(column)]
             filled += 1
-        amount = source.sizes[original] * scales[size_column]
         units.columns[filled] = size_column
-        units.amounts[filled] = amount
+        units.amounts[filled] = source.sizes[original] * scales[size_column]
         filled += 1
         units.starts[unit + 1] = filled
-        units.norms[unit] = norm + amount * amount
 
 
 @inline
