@@ -4,13 +4,15 @@ This is the method of LeDell, Petersen and van der Laan (2015). Rows are ranked 
 since the scores of two folds' models need not be comparable.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._algorithms.buckets import Buckets
 from .._algorithms.search import SlotFinder
 from .._algorithms.shuffling import row_dtype, row_numbers
 from .._blocks import ComputedRows, as_kernel_array, run
-from .._columns import count
+from .._kernels import counting
 from .._kernels import influence as kernels
 from .._statistics.executor import Executor
 from .._statistics.ranking import NEGATIVE, POSITIVE, binary_ranking
@@ -20,27 +22,40 @@ from .influence import Events, Influence, equal_fold_weights, marks_of
 _SCORES, _ROW_NUMBERS = 0, 1
 
 
+class _Located(NamedTuple):
+    """One outcome's rows: their slots, stretch by stretch, and by slot their count and share."""
+
+    slots: list[Array]
+    counts: Array
+    share_below: Array
+
+
+def _locate(rows: Buckets, key: int, finder: SlotFinder) -> _Located:
+    slots = [finder.slots(scores) for scores in rows.views(key, _SCORES)]
+    counts = np.zeros(finder.n_slots, np.int64)
+    for stretch in slots:
+        counting.add_by_key(stretch, 0, None, 0, counts)
+    # Ties count half.
+    return _Located(slots, counts, (counts.cumsum() - counts / 2) / rows.counts[key])
+
+
+def _write_wins(
+    rows: Buckets, key: int, slots: list[Array], wins_of_slot: Array, wins: Array
+) -> None:
+    for numbers, stretch in zip(rows.views(key, _ROW_NUMBERS), slots, strict=True):
+        kernels.put_by_key(numbers, stretch, wins_of_slot, wins)
+
+
 def _rank_fold(rows: Buckets, negative_key: int, positive_key: int, wins: Array) -> float:
     """Write each of a fold's rows' share of rightly ranked pairs to `wins`. Return its AUC."""
     n_negatives, n_positives = rows.counts[negative_key], rows.counts[positive_key]
     if not n_negatives or not n_positives:
         return np.nan
-    positives = rows.gather(positive_key, _SCORES)
-    finder = SlotFinder(positives)
-    negative_slots = finder.slots(rows.gather(negative_key, _SCORES))
-    positive_slots = finder.slots(positives)
-    negatives_at = count(negative_slots, finder.n_slots)
-    positives_at = count(positive_slots, finder.n_slots)
-    # Ties count half.
-    positives_above = 1 - (positives_at.cumsum() - positives_at / 2) / n_positives
-    negatives_below = (negatives_at.cumsum() - negatives_at / 2) / n_negatives
-    kernels.put_by_key(
-        rows.gather(negative_key, _ROW_NUMBERS), negative_slots, positives_above, wins
-    )
-    kernels.put_by_key(
-        rows.gather(positive_key, _ROW_NUMBERS), positive_slots, negatives_below, wins
-    )
-    return float((negatives_below * positives_at).sum() / n_positives)
+    finder = SlotFinder(rows.gather(positive_key, _SCORES))
+    negatives, positives = (_locate(rows, key, finder) for key in (negative_key, positive_key))
+    _write_wins(rows, negative_key, negatives.slots, 1 - positives.share_below, wins)
+    _write_wins(rows, positive_key, positives.slots, negatives.share_below, wins)
+    return float((negatives.share_below * positives.counts).sum() / n_positives)
 
 
 def of_roc_auc(executor: Executor) -> Influence:
