@@ -70,7 +70,8 @@ def bytes_of_fixed_width(values: Array) -> Strings:
     is_a_byte_each = unit == np.uint8 or characters.max(initial=0) < 0x80
     if is_a_byte_each:
         starts = np.arange(0, n * width, width)
-        return _strings(characters.astype(np.uint8, copy=False), starts, starts + lengths)
+        ends = np.add(starts, lengths, out=lengths)
+        return _strings(characters.astype(np.uint8, copy=False), starts, ends)
     data = np.empty(4 * lengths.sum(), np.uint8)
     offsets = np.empty(n + 1, np.int64)
     text.encode_utf8(characters, lengths, data, offsets)

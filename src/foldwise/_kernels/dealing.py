@@ -31,24 +31,13 @@ class _Allotment(NamedTuple):
 @inline
 def _rows_before(fold: int, allotment: _Allotment) -> int:
     """Count a class's rows in the folds below `fold`."""
+    # Each min or max would add to the time that a user's first call spends compiling.
     extra_stop = allotment.first + allotment.n_extra
-    extra_from_first = max(min(fold, extra_stop) - allotment.first, 0)
-    extra_wrapped_round = min(fold, max(extra_stop - allotment.k, 0))
+    stop = fold if fold < extra_stop else extra_stop
+    extra_from_first = stop - allotment.first if stop > allotment.first else 0
+    n_wrapped = extra_stop - allotment.k if extra_stop > allotment.k else 0
+    extra_wrapped_round = fold if fold < n_wrapped else n_wrapped
     return allotment.each * fold + extra_from_first + extra_wrapped_round
-
-
-@inline
-def _fold_of_rank(rank: int, lowest: int, allotment: _Allotment) -> int:
-    """The fold that holds `rank`: usually `lowest`, else a higher one found by bisection."""
-    fold, above = lowest, allotment.k
-    if _rows_before(fold + 1, allotment) <= rank:
-        while above - fold > 1:
-            middle = (fold + above) >> 1
-            if _rows_before(middle, allotment) <= rank:
-                fold = middle
-            else:
-                above = middle
-    return fold
 
 
 @kernel
@@ -63,8 +52,17 @@ def deal_in_order(
         rank, stop = ranks[c], ranks[c] + counts[c]
         fold = -1
         while rank < stop:
-            fold = _fold_of_rank(rank, fold + 1, allotment)
-            n_rows = min(_rows_before(fold + 1, allotment), stop) - rank
+            # The rank is usually in the next fold. Else, bisection finds a higher one.
+            fold, above = fold + 1, k
+            if _rows_before(fold + 1, allotment) <= rank:
+                while above - fold > 1:
+                    middle = (fold + above) >> 1
+                    if _rows_before(middle, allotment) <= rank:
+                        fold = middle
+                    else:
+                        above = middle
+            fold_stop = _rows_before(fold + 1, allotment)
+            n_rows = (fold_stop if fold_stop < stop else stop) - rank
             for i in range(n_rows):
                 out[u64(filled + i)] = fold
             is_mixed |= i64(out[0]) != fold
