@@ -22,9 +22,6 @@ from .crosstab import Crosstab
 from .indices import split_indices
 from .shuffling import permutation, row_dtype, row_numbers, shuffle
 
-# Remainders are below one, so this is tied with none.
-_NO_REMAINDER = 2
-
 
 class Draw(NamedTuple):
     """The rows of each part, and how many of each class it holds."""
@@ -103,9 +100,9 @@ def _apportion(counts: Array, size: int, rng: np.random.RandomState) -> Array:
         order = np.argsort(-remainders, kind="stable")
         cutoff = remainders[order[shortfall - 1]]
         contenders = order[remainders[order] >= cutoff]
-        steps = np.diff(remainders[contenders], prepend=_NO_REMAINDER, append=_NO_REMAINDER)
-        tie_sizes = np.diff(np.flatnonzero(steps))
-        shuffle(contenders, rng, tie_sizes)
+        _, tie_sizes = np.unique(-remainders[contenders], return_counts=True)
+        if len(tie_sizes) < len(contenders):
+            shuffle(contenders, rng, tie_sizes)
         quota[contenders[:shortfall]] += 1
     return quota.astype(np.int64)
 

@@ -82,17 +82,18 @@ def _part_names(n_parts: int) -> list[str]:
 
 def warn_of_classes_left_out(classes: Codes, counts_by_part: Array) -> bool:
     """Name the classes that a part of a hold-out lacks, and say whether there are any."""
+    if counts_by_part.all():
+        return False
     gaps = [
         f"the {name} set has no rows of class {list_some(classes.values[counts == 0])}"
         for name, counts in zip(_part_names(len(counts_by_part)), counts_by_part, strict=True)
         if not counts.all()
     ]
-    if gaps:
-        warn(
-            f"In this split, {'; '.join(gaps)}. Such a class is too rare for a set of that size. "
-            "Enlarge the set, merge rare classes, or use K-fold, which tests every row."
-        )
-    return bool(gaps)
+    warn(
+        f"In this split, {'; '.join(gaps)}. Such a class is too rare for a set of that size. "
+        "Enlarge the set, merge rare classes, or use K-fold, which tests every row."
+    )
+    return True
 
 
 def _percentages(sizes: Sequence[int], n: int) -> str:
