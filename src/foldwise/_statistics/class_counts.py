@@ -170,7 +170,7 @@ class ClassCounts(Derived[Counts]):
         facts = executor.facts
         if self.within_labels and not self._is_narrowed(facts):
             return ingredients[0]
-        if isinstance(ingredients[0], np.ndarray):
+        if are_matrices_cheap(facts):
             matrices, occurs = ingredients[0], occurring(ingredients)
             if self.within_labels:
                 is_listed = _is_among_labels(facts)
