@@ -1,6 +1,6 @@
 """All user data is read here: any container into kernel arrays, and values into dense codes."""
 
-from .codes import Codes, code_dtype, count, count_block, look_up, pairs
+from .codes import Codes, code_dtype, count, count_block, count_in_batches, look_up, pairs
 from .containers import columns_of, length, unwrap
 from .encoding import combine, encode, encode_columns, unite
 from .errors import refuse_rows
@@ -26,6 +26,7 @@ __all__ = [
     "combine",
     "count",
     "count_block",
+    "count_in_batches",
     "count_values",
     "encode",
     "encode_columns",

@@ -1,8 +1,10 @@
 """Dense codes: the form that classes, groups, strata and folds all take."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, map_reduce, run
 from .._caching import cached
@@ -48,16 +50,31 @@ def look_up(keys: Array, value_of_key: Array) -> Array:
     return as_kernel_array(out)
 
 
+def count_in_batches(
+    batches: Iterable[tuple[Array, Array | None]],
+    span: int,
+    dtype: DTypeLike,
+    *,
+    low: int = 0,
+    bits: int = 0,
+) -> Array:
+    """As `count_block`, for keys and amounts that come a batch at a time. See `lane_bits`."""
+    sums = np.zeros(span << bits, dtype)
+    for keys, amounts in batches:
+        counting.add_by_key(keys, low, amounts, bits, sums)
+    return add_lanes(sums, bits)
+
+
 def count_block(keys: Array, span: int, low: int = 0, amounts: Array | None = None) -> Array:
     """Count the rows of each key from `low` on, or add up their amounts."""
     if amounts is None and (span - 1) * keys.itemsize <= 16 and len(keys) > 4096:
         # Comparing 32 bytes at a time, once for each key, beats one scalar pass.
         counts = [counting.count_equal(keys, low + key) for key in range(1, span)]
         return np.array([len(keys) - sum(counts), *counts])
-    bits = lane_bits(span, len(keys))
-    sums = np.zeros(span << bits, np.int64 if amounts is None else np.float64)
-    counting.add_by_key(keys, low, amounts, bits, sums)
-    return add_lanes(sums, bits)
+    dtype = np.int64 if amounts is None else np.float64
+    return count_in_batches(
+        [(keys, amounts)], span, dtype, low=low, bits=lane_bits(span, len(keys))
+    )
 
 
 def count(keys: Rows, span: int, low: int = 0, amounts: Rows | None = None) -> Array:
@@ -66,13 +83,11 @@ def count(keys: Rows, span: int, low: int = 0, amounts: Rows | None = None) -> A
     def summarise(block: slice) -> Array:
         if amounts is None:
             return count_block(keys[block], span, low)
-        bits = lane_bits(span, block.stop - block.start)
-        sums = np.zeros(span << bits)
         # Many keys make for long blocks, whose computed amounts must not be held all at once.
-        for start in range(block.start, block.stop, _AMOUNTS_AT_ONCE):
-            piece = slice(start, min(start + _AMOUNTS_AT_ONCE, block.stop))
-            counting.add_by_key(keys[piece], low, amounts[piece], bits, sums)
-        return add_lanes(sums, bits)
+        cuts = [*range(block.start, block.stop, _AMOUNTS_AT_ONCE), block.stop]
+        batches = ((keys[a:b], amounts[a:b]) for a, b in itertools.pairwise(cuts))
+        bits = lane_bits(span, block.stop - block.start)
+        return count_in_batches(batches, span, np.float64, low=low, bits=bits)
 
     return map_reduce(summarise, block_slices(len(keys), span), np.add)
 

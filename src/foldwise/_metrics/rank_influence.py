@@ -12,7 +12,7 @@ from .._algorithms.buckets import Buckets
 from .._algorithms.search import SlotFinder
 from .._algorithms.shuffling import row_dtype, row_numbers
 from .._blocks import ComputedRows, as_kernel_array, run
-from .._kernels import counting
+from .._columns import count_in_batches
 from .._kernels import influence as kernels
 from .._statistics.executor import Executor
 from .._statistics.ranking import NEGATIVE, POSITIVE, binary_ranking
@@ -32,9 +32,7 @@ class _Located(NamedTuple):
 
 def _locate(rows: Buckets, key: int, finder: SlotFinder) -> _Located:
     slots = [finder.slots(scores) for scores in rows.views(key, _SCORES)]
-    counts = np.zeros(finder.n_slots, np.int64)
-    for stretch in slots:
-        counting.add_by_key(stretch, 0, None, 0, counts)
+    counts = count_in_batches(((stretch, None) for stretch in slots), finder.n_slots, np.int64)
     # Ties count half.
     return _Located(slots, counts, (counts.cumsum() - counts / 2) / rows.counts[key])
 

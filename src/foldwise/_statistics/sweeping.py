@@ -11,7 +11,8 @@ import numpy as np
 from .._algorithms.buckets import Buckets
 from .._algorithms.search import SlotFinder
 from .._blocks import run
-from .._kernels import counting, metrics
+from .._columns import count_in_batches
+from .._kernels import metrics
 from .._typing import Array
 from .ranking import NEGATIVE, POSITIVE
 
@@ -19,7 +20,6 @@ from .ranking import NEGATIVE, POSITIVE
 SCORES, WEIGHTS = 0, 1
 # With fewer rows than this for each walk, and this in all, threads cost more than they save.
 _FEW_ROWS_A_WALK, _FEW_ROWS = 10_000, 50_000
-_LOWEST_KEY = _NO_LANES = 0
 
 
 class RankSums(NamedTuple):
@@ -33,11 +33,9 @@ def _slot_totals(finder: SlotFinder, buckets: Buckets, keys: slice) -> Array:
     """The weight that the rows with these keys have in each slot."""
     all_scores, is_weighted = buckets.views(keys, SCORES), len(buckets.columns) > WEIGHTS
     fits_32_bits = not is_weighted and sum(map(len, all_scores)) < 1 << 32
-    totals = np.zeros(finder.n_slots, np.uint32 if fits_32_bits else np.float64)
     all_weights = buckets.views(keys, WEIGHTS) if is_weighted else [None] * len(all_scores)
-    for scores, weights in zip(all_scores, all_weights, strict=True):
-        counting.add_by_key(finder.slots(scores), _LOWEST_KEY, weights, _NO_LANES, totals)
-    return totals
+    batches = zip(map(finder.slots, all_scores), all_weights, strict=True)
+    return count_in_batches(batches, finder.n_slots, np.uint32 if fits_32_bits else np.float64)
 
 
 def _around_positives(buckets: Buckets, negative: slice, positive: slice) -> tuple[Array, Array]:
