@@ -80,8 +80,7 @@ def count_folds(table: Table) -> ValueCounts:
     if (is_bad := (names < 0) | (names != np.floor(names.astype(float)))).any():
         remedy = (
             "Folds are numbered from 0 up. Where -1 means 'always train', score the other rows "
-            "alone, by taking [folds >= 0] of every input, and fit with scikit-learn's "
-            "cross_validate and cv=PredefinedSplit(folds)."
+            "alone, by taking [folds >= 0] of every input, and fit with cv=PredefinedSplit(folds)."
         )
         problem = "negative or fractional value"
         table.map(
@@ -107,6 +106,9 @@ class FoldColumn:
         The pandas index and the groups of the rows, or None. They are held by reference.
     is_grouped : bool
         Whether there were groups. A pickle keeps this, but not the groups.
+    source_rows : ndarray or None
+        If the column's rows are predictions that are not one for each row of the data, the row
+        behind each. A row may lie behind several.
     """
 
     def __init__(
@@ -118,12 +120,14 @@ class FoldColumn:
         borrowed: bool = False,
         sizes: Array | None = None,
         is_grouped: bool = False,
+        source_rows: Array | None = None,
     ) -> None:
         if isinstance(ids, np.ndarray):
             ids = ids.view()
             ids.flags.writeable = False
         self.ids, self.n_rows, self.names = ids, n_rows, as_kernel_array(names)
         self.n_folds, self.borrowed, self.is_grouped = len(names), borrowed, is_grouped
+        self.source_rows = None if source_rows is None else as_kernel_array(source_rows)
         self.index: Any = None
         self.groups: Any = None
         self._sizes = None if borrowed or sizes is None else as_kernel_array(sizes)

@@ -161,6 +161,7 @@ class Folds(HoldsFoldColumn, BaseCrossValidator):
             "index_dtype": self.index_dtype,
             "borrowed": column.borrowed,
             "grouped": column.is_grouped,
+            "source_rows": column.source_rows,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -170,6 +171,7 @@ class Folds(HoldsFoldColumn, BaseCrossValidator):
             state["names"],
             borrowed=state["borrowed"],
             is_grouped=state.get("grouped", False),
+            source_rows=state.get("source_rows"),
         )
         self.index_dtype = state["index_dtype"]
 

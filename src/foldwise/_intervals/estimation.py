@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
 from .._blocks import ComputedRows, as_kernel_array
-from .._columns import Codes
 from .._messages import warn
 from .._metrics.influence import Events, Influence, all_rows
 from .._metrics.metric import Metric
@@ -19,6 +18,7 @@ from .._statistics.executor import Executor, execute
 from .._typing import Array, Rows
 from .bounds import Estimate
 from .sampling_error import NoIntervalError, SamplingError, require_events, sampling_error
+from .units import Units
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,10 @@ def _distinct_events(models: Sequence[_Model]) -> list[Events]:
     return found
 
 
-def _error(models: Sequence[_Model], mean: float, groups: Codes | None) -> SamplingError:
+def _error(models: Sequence[_Model], mean: float, units: Units) -> SamplingError:
     """The sampling error of one model's metric, or of the second's less the first's."""
     all_events = _distinct_events(models)
-    require_events(all_events)
+    require_events(all_events, units.repeats)
     if not math.isfinite(mean):
         raise NoIntervalError("it is undefined in some fold, which fold_scores will name")
 
@@ -76,7 +76,7 @@ def _error(models: Sequence[_Model], mean: float, groups: Codes | None) -> Sampl
         return ComputedRows(len(first), lambda rows: as_kernel_array(others[0][rows] - first[rows]))
 
     scale = max(abs(model.influence.pooled) for model in models) or 1
-    return sampling_error(rows, scale, all_events, models[0].executor.whole.subsets, groups)
+    return sampling_error(rows, scale, all_events, models[0].executor.whole.subsets, units)
 
 
 def _is_one_model(role: str, a: _Model, b: _Model) -> bool:
@@ -90,18 +90,22 @@ def _is_one_model(role: str, a: _Model, b: _Model) -> bool:
 
 
 def _infer(
-    metric: Metric, models: Sequence[_Model], mean: float, groups: Codes | None, level: float
+    metric: Metric, models: Sequence[_Model], mean: float, units: Units, level: float
 ) -> Inference:
-    error, is_difference = _error(models, mean, groups), len(models) == 2
+    error, is_difference = _error(models, mean, units), len(models) == 2
     if is_difference and not error.se and _is_one_model(metric.role, *models):
         return Inference(mean=0.0, se=0.0, low=0.0, high=0.0, p_value=1.0)
     first, last = models[0].influence, models[-1].influence
-    fall, rise = max(first.fall, last.fall), max(first.rise, last.rise)
+    fall, rise = (
+        units.repeats * max(first.fall, last.fall),
+        units.repeats * max(first.rise, last.rise),
+    )
     if not (error.se or fall or rise):
         raise NoIntervalError("every row scores the same, which shows no spread to estimate from")
-    pooled, k = last.pooled - first.pooled * is_difference, len(models[0].values)
+    pooled = last.pooled - first.pooled * is_difference
     # The pooled value has 1 / k of the bias of the mean, so the gap between them is the rest.
-    bias = (mean - pooled) * k / max(k - 1, 1)
+    k = max(len(models[0].values) / units.repeats, 2)
+    bias = (mean - pooled) * k / (k - 1)
     bias = min(max(bias, -error.most_bias), error.most_bias)
     estimate = Estimate(mean, bias, error, fall, rise, first.discrete, metric.limits, is_difference)
     low, high = estimate.bounds(level)
@@ -111,18 +115,18 @@ def _infer(
 
 
 def infer(
-    name: str, metric: Metric, data: Sequence[ScoringData], groups: Codes | None, level: float
+    name: str, metric: Metric, data: Sequence[ScoringData], units: Units, level: float
 ) -> Inference:
     """Estimate the metric on one model's `data`, or that on the second less that on the first."""
     if metric.negated:
-        return infer(name, replace(metric, negated=False), data, groups, level).negated()
+        return infer(name, replace(metric, negated=False), data, units, level).negated()
     # Undefined folds give nan on the way, and then a reason.
     with np.errstate(divide="ignore", invalid="ignore"):
         models = [execute(of_model, partial(_measure, metric)) for of_model in data]
         values = models[0].values if len(models) == 1 else models[1].values - models[0].values
         mean = float(values.mean())
         try:
-            return _infer(metric, models, mean, groups, level)
+            return _infer(metric, models, mean, units, level)
         except NoIntervalError as reason:
             warn(f"The interval for {name} is nan, because {reason}.", UndefinedMetricWarning)
             return Inference(mean)

@@ -9,6 +9,7 @@ from .._columns import Codes, encode, open_table
 from .._display import Grid, Tabular
 from .._fold_column import FoldColumn
 from .._intervals.estimation import Inference, infer
+from .._intervals.units import units_of
 from .._metrics.metric import Metric
 from .._metrics.table import METRICS
 from .._statistics.data import open_data
@@ -81,7 +82,8 @@ class Comparison(Interval):
     p_value: float
 
 
-def _metric_with_interval(name: Any, level: float) -> Metric:
+def metric_with_interval(name: Any, level: float) -> Metric:
+    """Check the `metric` and `level` arguments."""
     metric = look_up_metric(name)
     if metric.influence is None:
         offered = [key for key, other in METRICS.items() if other.influence and not other.negated]
@@ -116,7 +118,9 @@ def _independent_groups(folds: FoldColumn, groups: Any) -> Codes | None:
             "after all, pass folds.ids as the folds."
         )
     codes = encode(folds.groups, "groups")
-    folds.require_whole_groups(codes)
+    # Where splits were laid end to end, a group may well have been tested in several.
+    if folds.source_rows is None:
+        folds.require_whole_groups(codes)
     # A single constant group counts as none.
     return codes if codes.size > 1 else None
 
@@ -142,7 +146,19 @@ def _infer(
         )
         for argument, output in outputs.items()
     ]
-    return infer(name, metric, data, _independent_groups(folds, groups), level)
+    units = units_of(_independent_groups(folds, groups), folds.source_rows)
+    return infer(name, metric, data, units, level)
+
+
+def interval_of(
+    folds: Any, columns: dict[str, Any], name: str, level: float, options: Options
+) -> Interval:
+    """`interval`, with its `columns` by the names of its arguments."""
+    metric, get = metric_with_interval(name, level), columns.get
+    require_output(name, metric, given_outputs(get("y_pred"), get("y_score")))
+    folds, outputs = _folds_in_memory(folds, columns), {metric.role: columns[metric.role]}
+    found = _infer(name, metric, folds, get("y_true"), outputs, get("groups"), level, options)
+    return Interval(name, found.mean, found.se, found.low, found.high, level)
 
 
 def interval(
@@ -207,14 +223,8 @@ def interval(
       metric  estimate      se     low    high  level
     accuracy    0.9000  0.0095  0.8797  0.9172    95%
     """
-    chosen = _metric_with_interval(metric, level)
-    require_output(metric, chosen, given_outputs(y_pred, y_score))
     columns = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, "groups": groups}
-    folds, outputs = _folds_in_memory(folds, columns), {chosen.role: columns[chosen.role]}
-    found = _infer(
-        metric, chosen, folds, y_true, outputs, groups, level, Options(labels, pos_label)
-    )
-    return Interval(metric, found.mean, found.se, found.low, found.high, level)
+    return interval_of(folds, columns, metric, level, Options(labels, pos_label))
 
 
 def compare(
@@ -267,7 +277,7 @@ def compare(
     >>> round(found.estimate, 3), found.p_value < 0.001
     (0.1, True)
     """
-    chosen = _metric_with_interval(metric, level)
+    chosen = metric_with_interval(metric, level)
     require_output(metric, chosen, [] if a is None or b is None else [chosen.role])
     outputs = {"a": a, "b": b}
     folds = _folds_in_memory(folds, {"y_true": y_true, **outputs, "groups": groups})
