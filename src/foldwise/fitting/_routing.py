@@ -1,45 +1,26 @@
 """Getting weights and groups to every part of an estimator that has a use for them."""
 
-import copy
 import inspect
-import numbers
-from collections.abc import Iterator, Mapping
 from typing import Any
 
-import sklearn
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from ._estimators import is_among, is_estimator, is_routing, settings, with_attributes
+
 _TURN_ON_ROUTING = "sklearn.set_config(enable_metadata_routing=True)"
-# scikit-learn's classes go by name here, since importing them all would slow `import foldwise`.
-_KEEP_GROUPS = {"BaseSearchCV", "RFECV"}
-_PASS_WEIGHTS_ON = {"CalibratedClassifierCV", "MultiOutputClassifier", "MultiOutputRegressor"}
-_ENSEMBLES = {"StackingClassifier", "StackingRegressor", "VotingClassifier", "VotingRegressor"}
-
-
-def _is_routing() -> bool:
-    return bool(sklearn.get_config()["enable_metadata_routing"])
-
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params") and not isinstance(value, type)
-
-
-def _is_among(estimator: Any, names: set[str]) -> bool:
-    return any(kind.__name__ in names for kind in type(estimator).__mro__)
-
-
-def settings(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Every parameter within an estimator, and every value that a search would try for one."""
-    yield name, value
-    if _is_estimator(value):
-        value = value.get_params(deep=False)
-    if isinstance(value, Mapping):
-        for key, inner in value.items():
-            yield from settings(inner, str(key))
-    elif isinstance(value, list | tuple) and not (value and isinstance(value[0], numbers.Number)):
-        for inner in value:
-            yield from settings(inner, name)
+_KEEP_GROUPS = {"sklearn.BaseSearchCV", "sklearn.RFECV"}
+_PASS_WEIGHTS_ON = {
+    "sklearn.CalibratedClassifierCV",
+    "sklearn.MultiOutputClassifier",
+    "sklearn.MultiOutputRegressor",
+}
+_ENSEMBLES = {
+    "sklearn.StackingClassifier",
+    "sklearn.StackingRegressor",
+    "sklearn.VotingClassifier",
+    "sklearn.VotingRegressor",
+}
 
 
 def takes_groups(cv: Any) -> bool:
@@ -51,7 +32,7 @@ def _holders_of_group_splitters(estimator: Any) -> list[Any]:
     return [
         value
         for _, value in settings(estimator)
-        if takes_groups(getattr(value, "cv", None)) and _is_estimator(value)
+        if takes_groups(getattr(value, "cv", None)) and is_estimator(value)
     ]
 
 
@@ -65,13 +46,11 @@ def _inner_name(wrapper: Any) -> str | None:
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return None
     held = wrapper.get_params(deep=False)
-    return next(
-        (name for name in ("estimator", "regressor") if _is_estimator(held.get(name))), None
-    )
+    return next((name for name in ("estimator", "regressor") if is_estimator(held.get(name))), None)
 
 
 def _unreachable_error(holder: Any) -> ValueError:
-    remedy = "" if _is_routing() else f"Try {_TURN_ON_ROUTING}. Otherwise "
+    remedy = "" if is_routing() else f"Try {_TURN_ON_ROUTING}. Otherwise "
     return ValueError(
         f"groups cannot reach the {type(holder.cv).__name__} within {type(holder).__name__}, so "
         f"its own folds would split them. {remedy or 'If that is acceptable, '}give it a cv that "
@@ -89,7 +68,7 @@ def _unrouted_group_parameters(estimator: Any) -> list[str]:
             for step, inner in estimator.steps
             for name in _unrouted_group_parameters(inner)
         ]
-    keeps_groups = _is_among(estimator, _KEEP_GROUPS)
+    keeps_groups = is_among(estimator, _KEEP_GROUPS)
     inner = getattr(estimator, _inner_name(estimator) or "", None)
     holds_one = holders[0] is estimator
     if (holds_one and not keeps_groups) or (inner is None and not holds_one):
@@ -110,7 +89,7 @@ def group_parameters(estimator: Any) -> list[str]:
                 "groups cannot reach a splitter that is among a search's candidates, so its folds "
                 "would split them. Put it in the search's estimator, or use one without groups."
             )
-    if not _is_routing():
+    if not is_routing():
         return _unrouted_group_parameters(estimator)
 
     def consumes(router: Any) -> bool:
@@ -131,21 +110,14 @@ class WeightedPipeline(Pipeline):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
         if sample_weight is not None:
-            step = "" if _is_routing() else f"{self.steps[-1][0]}__"
+            step = "" if is_routing() else f"{self.steps[-1][0]}__"
             params.setdefault(f"{step}sample_weight", sample_weight)
         return super().fit(X, y, **params)
 
 
-def _with(estimator: Any, /, **replacements: Any) -> Any:
-    """A shallow copy with other attributes. The user's own estimator is never changed."""
-    result = copy.copy(estimator)
-    vars(result).update(replacements)
-    return result
-
-
 def _weighable(estimator: Any) -> Any:
     """The estimator, with each pipeline that stands in the way of `sample_weight` replaced."""
-    if not _is_estimator(estimator):
+    if not is_estimator(estimator):
         return estimator
     name, held = type(estimator).__name__, estimator.get_params(deep=False)
     if type(estimator) in (Pipeline, WeightedPipeline):
@@ -157,11 +129,11 @@ def _weighable(estimator: Any) -> Any:
             f"Call {_TURN_ON_ROUTING}, and set_fit_request(sample_weight=...) on its steps."
         )
     parameters, inner = inspect.signature(estimator.fit).parameters, _inner_name(estimator)
-    if inner and ("sample_weight" not in parameters or _is_among(estimator, _PASS_WEIGHTS_ON)):
-        return _with(estimator, **{inner: _weighable(held[inner])})
-    if _is_among(estimator, _ENSEMBLES):
+    if inner and ("sample_weight" not in parameters or is_among(estimator, _PASS_WEIGHTS_ON)):
+        return with_attributes(estimator, **{inner: _weighable(held[inner])})
+    if is_among(estimator, _ENSEMBLES):
         members = [(key, _weighable(member)) for key, member in held["estimators"]]
-        return _with(estimator, estimators=members)
+        return with_attributes(estimator, estimators=members)
     if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters.values()):
         raise ValueError(
             f"{name} cannot be fitted with sample_weight. To weight the scores alone, leave it out "
@@ -172,10 +144,10 @@ def _weighable(estimator: Any) -> Any:
 
 def route_weights(estimator: Any) -> tuple[Any, str]:
     """An equal estimator that takes weights, and the name under which its ``fit`` takes them."""
-    if _is_routing():
+    if is_routing():
         return estimator, "sample_weight"
     if not isinstance(estimator, Pipeline):
         return _weighable(estimator), "sample_weight"
     *others, (step, last) = estimator.steps
     last, name = route_weights(last)
-    return _with(estimator, steps=[*others, (step, last)]), f"{step}__{name}"
+    return with_attributes(estimator, steps=[*others, (step, last)]), f"{step}__{name}"

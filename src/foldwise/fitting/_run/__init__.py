@@ -1,0 +1,1 @@
+"""The one planner and the one worker, which every call that fits is built on."""
