@@ -162,21 +162,6 @@ def test_weights_reach_the_fit_and_the_scores(routing):
         assert_close(score, model.score(X[test], y[test], sample_weight=weights[test]))
 
 
-@pytest.mark.parametrize(
-    "cv",
-    [
-        fw.ShuffleSplit(random_state=0),
-        fw.RepeatedKFold(),
-        fw.TimeSeriesSplit(),
-        [(range(100, 200), range(100))],
-        [(range(200), range(100)), (range(200), range(100, 200))],
-    ],
-)
-def test_a_cv_that_is_no_partition_is_refused(cv):
-    with pytest.raises(ValueError, match="testing each row exactly once"):
-        fw.out_of_fold(Ridge(), X, y, cv=cv)
-
-
 def test_mistakes_are_found_before_any_fit():
     broken = LogisticRegression(tol=-1)
     for model, target, options, message in [

@@ -23,6 +23,8 @@ TRAIN, TEST, UNUSED = 0, 1, 2
 # Up to these numbers of rows, a thread costs more than it saves. Counting takes a few per cent of
 # the time that writing does.
 _FEW_TO_WRITE, _FEW_TO_COUNT = 1 << 19, 1 << 24
+# Up to this many values, NumPy has selected the rows before the blocks are planned.
+_FEW_TO_SELECT = 4096
 # Writing indices is so quick that blocks can be longer than usual.
 _LONGEST_BLOCK = 1 << 22
 
@@ -47,24 +49,25 @@ def split_indices(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bo
     return _split_by_block(ids, value, block_slices(n, most=_LONGEST_BLOCK), allocate, write)
 
 
-def split_values(ids: Rows, value: int, values: Array) -> Split:
-    """A plain array's rows on each side of `split_indices`, without making all the indices."""
+def values_of_side(ids: Rows, value: int, values: Array, *, rest: bool) -> Array:
+    """A plain array's rows whose id is `value`, or the `rest`, without making all their indices."""
+    side = 0 if rest else 1
+    if values.size <= _FEW_TO_SELECT:
+        is_equal = ids[0 : len(ids)] == value
+        return values[~is_equal if rest else is_equal]
 
     def allocate(n_others: int, n_equal: int) -> Split:
-        row_shape, dtype = values.shape[1:], values.dtype
-        return np.empty((n_others, *row_shape), dtype), np.empty((n_equal, *row_shape), dtype)
+        lengths = (n_others, 0) if rest else (0, n_equal)
+        others, equal = (np.empty((n, *values.shape[1:]), values.dtype) for n in lengths)
+        return others, equal
 
-    def write(block: slice, others: Array, equal: Array) -> None:
-        if len(equal) == 0:
-            others[...] = values[block]
-        elif len(others) == 0:
-            equal[...] = values[block]
-        else:
-            other_rows, equal_rows = split_indices(ids[block], value, np.int32)
-            gather(values[block], other_rows, others)
-            gather(values[block], equal_rows, equal)
+    def write(block: slice, *sides: Array) -> None:
+        if len(out := sides[side]) == block.stop - block.start:
+            out[...] = values[block]
+        elif len(out):
+            gather(values[block], split_indices(ids[block], value, np.int32, rest=rest)[side], out)
 
-    return _split_by_block(ids, value, blocks_of(values, len(ids)), allocate, write)
+    return _split_by_block(ids, value, blocks_of(values, len(ids)), allocate, write)[side]
 
 
 def indices_by_code(codes: Codes, sides: Array) -> Split:

@@ -21,6 +21,7 @@ _ISO_SHAPE = re.compile(
     r"0000(-00(-00([T ]00(:00(:00(\.0+)?)?)?(?P<zone> ?(Z|[+-]00(:?00)?))?)?)?)?"
 )
 _ZONE = re.compile(r" ?(?:Z|([+-])(\d\d):?(\d\d)?)$")
+_SHOWN_UNITS = ("D", "m", "s", "ms", "us")
 
 
 @dataclass
@@ -29,6 +30,23 @@ class Timeline:
 
     codes: Codes
     utc_offset: Callable[[int], int] | None = None
+    # The user's own column, if the codes' values are only places in an order that it declares.
+    labels: Any = None
+
+    def as_text(self, codes: list[int]) -> list[str]:
+        """Some times as they were written: on the local clock, and no finer than they need."""
+        if self.labels is not None:
+            return [str(_item(self.labels, self.codes.first_rows[code])) for code in codes]
+        values = self.codes.values[codes]
+        if values.dtype.kind != "M":
+            return [
+                str(value) for value in (values if values.dtype.kind == "m" else values.tolist())
+            ]
+        if self.utc_offset is not None:
+            values = values + np.array([self.utc_offset(code) for code in codes], "m8[s]")
+        exact = (unit for unit in _SHOWN_UNITS if (values.astype(f"M8[{unit}]") == values).all())
+        shown = values.astype(f"M8[{next(exact, 'ns')}]")
+        return [text.replace("T", " ") for text in np.datetime_as_string(shown).tolist()]
 
 
 class _ZonedText(NamedTuple):
@@ -170,7 +188,7 @@ def timeline(data: Any, name: str) -> Timeline:
     # Real times keep their own order, since categories are often listed as they first appear.
     is_time = codes.values.dtype.kind in "mM" or (texts and _iso_shapes(texts))
     if not is_time and (places := _declared_order(column)) is not None:
-        return Timeline(encode(places, name))
+        return Timeline(encode(places, name), labels=column)
     if texts:
         return _from_text(codes, texts, name)
     if isinstance(first_value, tuple):

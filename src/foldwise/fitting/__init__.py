@@ -1,1 +1,1 @@
-"""Fitting a model on each fold, and collecting its out-of-fold predictions."""
+"""Runs: fitting candidates on splits, and the public calls that do so."""

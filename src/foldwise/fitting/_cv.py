@@ -1,93 +1,135 @@
-"""From a `cv` argument to a fold column."""
+"""From a `cv` argument to the cuts of a run."""
 
 import numbers
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import model_selection
 
-from .._blocks import index_of
-from .._columns import code_dtype, encode, length
-from .._fold_column import FoldColumn, column_of, straddling_error
+from .._columns import encode
+from .._fold_column import column_of, straddling_error
 from .._messages import list_some
-from .._typing import Split
 from ..folds import Folds
+from ..splitters._base import Splitter
+from ..splitters._checks import ignored_groups_error
 from ..splitters._fold_splitter import FoldSplitter
 from ..splitters.kfold import KFold, StratifiedKFold
+from ..splitters.repeated import Repeated, RepeatedKFold, RepeatedStratifiedKFold
+from ._estimators import package_of
 from ._routing import takes_groups
+from ._run.cuts import Cut, FoldCut, Side, index_cuts
 
 
-def folds_from(cv: Any, X: Any, y: Any, groups: Any, *, stratify: bool) -> Folds:
-    """Two folds or more, none empty or leaking. `stratify` is for a `cv` that is a number."""
-    folds = _as_folds(cv, X, y, groups, stratify)
-    if len(folds) < 2 or not folds.sizes.all():
-        raise ValueError(
-            "cv must give two folds or more, none empty, but their sizes are "
-            f"{list_some(folds.sizes)}."
-        )
-    return folds
+class Splits(NamedTuple):
+    """The splits of a `cv`. If they are those of fold columns, `columns` has these.
+
+    `cuts` can be read once. Unless it is a list, each is made when it is asked for.
+    """
+
+    cuts: Iterable[Cut]
+    n_splits: int
+    columns: list[Folds]
+
+    def listed(self) -> list[Cut]:
+        return self.cuts if isinstance(self.cuts, list) else [cut.compact() for cut in self.cuts]
 
 
-def _as_folds(cv: Any, X: Any, y: Any, groups: Any, stratify: bool) -> Folds:
-    if cv is None or isinstance(cv, numbers.Integral):
-        cv = (StratifiedKFold if stratify else KFold)(5 if cv is None else int(cv))
-    if isinstance(cv, model_selection.PredefinedSplit):
-        cv = cv.split(X)
-    if isinstance(cv, FoldSplitter):
+def is_count(cv: Any) -> bool:
+    return cv is None or isinstance(cv, numbers.Integral)
+
+
+def default_splitter(n_splits: int | None, *, stratify: bool) -> FoldSplitter:
+    return (StratifiedKFold if stratify else KFold)(5 if n_splits is None else int(n_splits))
+
+
+def is_known(cv: Any) -> bool:
+    """Whether this is a splitter of ours or of scikit-learn's, and not a subclass of one."""
+    return package_of(type(cv)) in ("sklearn", "foldwise")
+
+
+def is_given_by_hand(cv: Any) -> bool:
+    """Whether the user chose the rows, so that nothing is known of how."""
+    return isinstance(cv, model_selection.PredefinedSplit) or not hasattr(cv, "split")
+
+
+def _is_fold_splitter(cv: Any) -> bool:
+    """Whether ``assign`` gives the folds that ``split`` would."""
+    return (
+        isinstance(cv, FoldSplitter)
+        and type(cv).split is Splitter.split
+        and not is_given_by_hand(cv)
+    )
+
+
+def _fold_columns(cv: Any, X: Any, y: Any, groups: Any) -> list[Folds]:
+    """The fold columns that `cv` stands for, if it does."""
+    if _is_fold_splitter(cv):
+        return [cv.assign(X, y, groups)]
+    is_repeated = type(cv) is Repeated and _is_fold_splitter(cv.cv)
+    if is_repeated or type(cv) in (RepeatedKFold, RepeatedStratifiedKFold):
         return cv.assign(X, y, groups)
-    if isinstance(cv, str):
-        raise TypeError(f"cv must be a number of folds, a splitter or Folds, not {cv!r}.")
-    is_list = isinstance(cv, list | tuple)
-    if len(getattr(cv, "shape", ())) == 1 or (is_list and cv and isinstance(cv[0], numbers.Number)):
-        cv = Folds(cv)
-    if isinstance(cv, Folds):
-        column_of(cv).require_fit_for(X, y, groups)
-        return Folds(column_of(cv).made_from(None, groups), index_dtype=cv.index_dtype)
-    is_known = type(cv).__module__.startswith(("sklearn.", "foldwise."))
-    if groups is not None and is_known and not takes_groups(cv):
+    given = cv if isinstance(cv, list | tuple) else [cv]
+    if not all(type(each) is Folds for each in given):
+        return []
+    for folds in given:
+        column_of(folds).require_fit_for(X, y, groups)
+    return [
+        Folds(column_of(folds).made_from(None, groups), index_dtype=folds.index_dtype)
+        for folds in given
+    ]
+
+
+def _fold_cuts(folds: Folds) -> list[Cut]:
+    ids, sizes = folds.ids, folds.sizes
+    if len(folds) < 2 or not sizes.all():
         raise ValueError(
-            f"{type(cv).__name__} would ignore groups, and could split them. Leave groups out, or "
-            "use BalancedGroupKFold, GroupKFold or StratifiedGroupKFold."
+            f"cv must give two folds or more, none empty, but their sizes are {list_some(sizes)}."
         )
-    splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
-    if groups is not None:
-        splits = _leak_free(splits, groups)
-    return Folds(_from_splits(splits, length(X, "X")).made_from(index_of(y), groups))
+    return [FoldCut(ids, fold, size) for fold, size in enumerate(sizes.tolist())]
 
 
-def _leak_free(splits: Any, groups: Any) -> Iterator[Split]:
-    """Pass on splits that keep each group on one side. A single constant group counts as none."""
+def require_whole_groups(cuts: Iterable[Cut], groups: Any) -> None:
+    """Refuse a group on both sides of a split. A single constant group counts as none."""
     codes = encode(groups, "groups")
     by_row = codes[0 : len(codes)]
-    for train, test in splits:
-        sides = np.zeros((2, codes.size), bool)
-        for holds, rows in zip(sides, (train, test), strict=True):
-            holds[by_row[rows]] = True
-        if codes.size > 1 and (on_both := sides.all(axis=0)).any():
+    for cut in cuts if codes.size > 1 else ():
+        holds = np.zeros((2, codes.size), bool)
+        for of_side, side in zip(holds, (Side.TRAIN, Side.TEST), strict=True):
+            of_side[by_row[cut.rows(side)]] = True
+        if (on_both := holds.all(axis=0)).any():
             raise straddling_error(codes.values[on_both])
-        yield train, test
 
 
-def _from_splits(splits: Any, n: int) -> FoldColumn:
-    def refuse(problem: str) -> ValueError:
-        return ValueError(
-            "out_of_fold needs a cv that partitions the rows, testing each row exactly once and "
-            f"training on all the others, but {problem}. Use a K-fold splitter, or scikit-learn's "
-            "cross_validate."
+def ignores_groups(cv: Any) -> bool:
+    return is_known(cv) and not is_given_by_hand(cv) and not takes_groups(cv)
+
+
+def read_cv(cv: Any, X: Any, y: Any, n_rows: int, split_params: dict[str, Any]) -> Splits:
+    """Split the data, refusing any groups among the `split_params` that would leak.
+
+    A known splitter raises at its first split or never, so only its cuts are left for later.
+    """
+    if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise TypeError(
+            f"cv must be a number of folds, a splitter or a list of splits, not {cv!r}."
         )
+    groups = split_params.get("groups")
+    if groups is not None and ignores_groups(cv):
+        raise ignored_groups_error(cv)
+    if columns := _fold_columns(cv, X, y, groups):
+        cuts = [cut for folds in columns for cut in _fold_cuts(folds)]
+        return Splits(cuts, len(cuts), columns)
 
-    ids, tested, fold = np.full(n, -1, np.int64), 0, -1
-    for fold, (train, test) in enumerate(splits):
-        if np.asarray(test).dtype.kind not in "iu":
-            raise refuse(f"the test rows of split {fold} are empty, or are not integer positions")
-        if (ids[test] >= 0).any():
-            raise refuse(f"split {fold} tests rows a second time")
-        ids[test], tested = fold, tested + len(test)
-        used = ids == fold
-        used[train] = True
-        if len(train) + len(test) != n or not used.all():
-            raise refuse(f"split {fold} trains on {len(train)} rows and tests {len(test)}, of {n}")
-    if tested != n:
-        raise refuse(f"it tests {tested} of {n} rows")
-    return FoldColumn.read(ids.astype(code_dtype(fold + 1)))
+    if not is_given_by_hand(cv):
+        splits = cv.split(X, y, **split_params)
+        if is_known(cv) and type(cv) is not Repeated:
+            return Splits(index_cuts(splits, n_rows), cv.get_n_splits(X, y, **split_params), [])
+    else:
+        splits = cv.split(X) if hasattr(cv, "split") else cv
+    cuts = [cut.compact() for cut in index_cuts(splits, n_rows)]
+    if not cuts:
+        raise ValueError("cv gives no splits. If it is a generator, it may have been used up.")
+    if groups is not None and is_given_by_hand(cv):
+        require_whole_groups(cuts, groups)
+    return Splits(cuts, len(cuts), [])

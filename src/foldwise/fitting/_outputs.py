@@ -1,52 +1,76 @@
-"""Getting a fitted model's predictions and scores, with a column for each class of the whole."""
+"""Models' outputs: giving them a column for each class, and joining those of the splits."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from .._algorithms.buckets import Buckets
+from .._algorithms.shuffling import row_dtype, row_numbers
+from .._blocks import run
+from .._columns import code_dtype
 from .._columns.containers import on_host
-from .._metrics.metric import Metric
-from .._statistics.classes import positions
+from .._fold_column import FoldColumn
 from .._typing import Array
+from ._run.cuts import Cut, Side
 
-PROBABILITIES, DECISIONS = "predict_proba", "decision_function"
-
-
-def method_for(metric: Metric, methods: Collection[str]) -> str:
-    """The method whose output a metric reads. As in scikit-learn, ranks prefer decision values."""
-    if metric.role == "y_pred":
-        return "predict"
-    if PROBABILITIES not in methods or (metric.prefers_decisions and DECISIONS in methods):
-        return DECISIONS
-    return PROBABILITIES
+PREDICTIONS, PROBABILITIES, DECISIONS = "predict", "predict_proba", "decision_function"
+_MOST_ROWS_UNTHREADED = 1 << 18
 
 
-def _aligned(method: str, scores: Array, seen: Any, classes: Array) -> Array:
-    """Give scores a column for each class, including any that were not `seen` in training."""
-    columns = positions(classes, np.asarray(on_host(seen)))
-    scores = scores.reshape(len(scores), -1)
-    if scores.shape[1] == 1 and len(columns) == 2:
-        # One value favours the second class, whichever is called positive.
-        scores = np.hstack([-scores if method == DECISIONS else 1 - scores, scores])
-    if np.array_equal(columns, np.arange(len(classes))):
-        return scores
-    if scores.shape[1] != len(columns) or (columns < 0).any():
-        raise ValueError(f"{method} gave {scores.shape[1]} columns that are not the classes of y.")
+def as_output(output: Any) -> Any:
+    return output if sparse.issparse(output) else np.asarray(on_host(output))
+
+
+def with_all_columns(method: str, scores: Array, columns: Array, n_classes: int) -> Array:
+    """Put scores in their `columns`. The other classes were never seen, so they score the least."""
     scores = scores.astype(np.result_type(scores, np.float32), copy=False)
     never = 0 if method == PROBABILITIES else np.finfo(scores.dtype).min
-    result = np.full((len(scores), len(classes)), never, scores.dtype)
+    result = np.full((len(scores), n_classes), never, scores.dtype)
     result[:, columns] = scores
     return result
 
 
-def output_of(model: Any, method: str, X: Any, classes: list[Array]) -> Any:
-    """Call a method. `classes` are those of each output, over all the folds."""
-    output = getattr(model, method)(X)
-    if method != "predict" and isinstance(output, list):
-        by_output = zip(output, model.classes_, classes, strict=False)
-        return [_aligned(method, *of_output) for of_output in by_output]
-    if method != "predict" and len(classes) == 1:
-        return _aligned(method, np.asarray(on_host(output)), model.classes_, classes[0])
-    return output if sparse.issparse(output) else np.asarray(on_host(output))
+def partition_of(cuts: Sequence[Cut], n_rows: int) -> FoldColumn | None:
+    """Each row's split, if every row is tested exactly once."""
+    ids, is_tested = np.empty(n_rows, code_dtype(len(cuts))), np.zeros(n_rows, bool)
+    n_tested = 0
+    for number, cut in enumerate(cuts):
+        rows = cut.rows(Side.TEST)
+        ids[rows], is_tested[rows] = number, True
+        if (n_tested := n_tested + len(rows)) > n_rows:
+            return None
+    return FoldColumn(ids, n_rows, np.arange(len(cuts))) if is_tested.all() else None
+
+
+def places_in_row_order(cuts: Sequence[Cut], column: FoldColumn | None) -> Callable[[int], Array]:
+    """Gives a split's test rows. From their fold `column`, all are found in one pass."""
+    if column is None:
+        return lambda split: cuts[split].rows(Side.TEST)
+    n = column.n_rows
+    by_fold = Buckets.sort(column.rows(), column.n_folds, [(row_numbers(n), row_dtype(n))])
+    return lambda split: by_fold.gather(split).astype(np.intp)
+
+
+def join(pieces: Sequence[Any], places: Callable[[int], Array], n_rows: int) -> Any:
+    """Put each split's piece of an output at its `places`, which cover `n_rows` between them."""
+    if isinstance(pieces[0], list):
+        return [join(of_output, places, n_rows) for of_output in zip(*pieces, strict=True)]
+    if sparse.issparse(pieces[0]):
+        order = np.argsort(np.concatenate([places(split) for split in range(len(pieces))]))
+        return sparse.vstack(pieces, format="csr")[order]
+    dtype = np.result_type(*{piece.dtype for piece in pieces})
+    result = np.empty((n_rows, *pieces[0].shape[1:]), dtype)
+
+    def place(split: int) -> None:
+        rows = places(split)
+        if pieces[split].shape != (len(rows), *result.shape[1:]):
+            raise ValueError(
+                f"Fold {split} has {len(rows)} rows, but predictions of shape {pieces[split].shape}"
+                f", where those of fold 0 have shape {pieces[0].shape}."
+            )
+        result[rows] = pieces[split]
+
+    run(place, range(len(pieces)), threaded=n_rows > _MOST_ROWS_UNTHREADED)
+    return result

@@ -1,24 +1,21 @@
 """One pass of cross-validation that keeps both the predictions and the scores."""
 
-import sys
 from typing import Any
 
-import joblib
-from scipy import sparse
-from sklearn.utils.parallel import Parallel, delayed
-
-from .._columns import open_table, require_aligned
-from .._fold_column import column_of
+from .._columns import require_aligned
 from .._statistics.options import Options
-from ._collecting import collect
-from ._cv import folds_from
+from ._out_of_fold.assessing import WEIGHTS, Assessing
+from ._out_of_fold.collecting import collect
+from ._out_of_fold.scheme import read_scheme
+from ._out_of_fold.scoring import rehearse_scoring
+from ._out_of_fold.spec import specify, target_classes
+from ._out_of_fold.validation import require_booster, with_validation
 from ._routing import group_parameters, has_group_splitter, route_weights
-from ._scoring import rehearse_scoring
-from ._spec import specify, target_classes
-from ._worker import FoldResult, fit_fold, is_per_row
+from ._run.data import RunData, count_rows, is_per_row
+from ._run.plan import make_plan
+from ._run.running import Execution, run
+from ._run.worker import Job
 from .results import OutOfFold
-
-_PROGRESS_AFTER_SECONDS = 2
 
 
 def _routed(
@@ -32,17 +29,6 @@ def _routed(
     return estimator, routed | params
 
 
-def _with_progress(results: Any, total: int, progress: bool | None) -> list[FoldResult]:
-    from tqdm.auto import tqdm
-
-    if progress is None:
-        # Given None, tqdm shows itself only on a terminal.
-        hidden, delay = False if "ipykernel" in sys.modules else None, _PROGRESS_AFTER_SECONDS
-    else:
-        hidden, delay = not progress, 0
-    return list(tqdm(results, total=total, unit="fold", disable=hidden, delay=delay))
-
-
 def out_of_fold(
     estimator: Any,
     X: Any,
@@ -51,6 +37,8 @@ def out_of_fold(
     cv: Any = 5,
     groups: Any = None,
     metrics: Any = None,
+    methods: Any = None,
+    validation_size: float | None = None,
     n_jobs: int | None = None,
     sample_weight: Any = None,
     params: dict[str, Any] | None = None,
@@ -62,7 +50,7 @@ def out_of_fold(
     k: int = 2,
     zero_division: Any = "warn",
 ) -> OutOfFold:
-    """Fit a clone on each fold's training rows, predict its test rows, and score them.
+    """Fit a clone on each split's training rows, predict its test rows, and score them.
 
     One set of fits gives what ``cross_val_predict`` and ``cross_validate`` would take two for.
 
@@ -72,14 +60,23 @@ def out_of_fold(
         A scikit-learn estimator or pipeline. It is not itself fitted.
     X, y : array-like
         Arrays, lists, frames, or for `X` a sparse matrix.
-    cv : int, splitter or Folds, default=5
-        It must test each row once. An integer means unshuffled folds, stratified for a classifier.
+    cv : int, splitter, Folds, or list of splits or of Folds, default=5
+        Any scheme: K-fold, repeats, time windows or a hold-out. An integer means unshuffled folds,
+        stratified for a classifier.
     groups : array-like, optional
         For a `cv` that keeps groups whole, and for any splitter within the estimator that takes
         them. Splits that put a group on both sides are refused.
     metrics : str, callable, list or dict, optional
         As for `fold_scores`, or scorers of ``(estimator, X, y)``, which have no pooled value. By
         default accuracy for a classifier, and R² for a regressor.
+    methods : list of {"predict", "predict_proba", "decision_function"}, optional
+        The only methods to call and keep. By default, ``predict``, the first of the other two that
+        the estimator has, and any that a metric prefers. Without ``predict``, the default metric is
+        log loss, or ROC AUC for binary decision values.
+    validation_size : float or int, optional
+        The share, or the number, of each split's training rows that a booster stops early on, and
+        is not fitted on. They keep groups whole and the shares of the classes. Under a splitter in
+        time, they are the latest.
     n_jobs : int, optional
         How many folds joblib runs at once, on whichever backend is active.
     sample_weight : array-like, optional
@@ -100,13 +97,13 @@ def out_of_fold(
     Raises
     ------
     ValueError
-        Before any fit, if `cv` does not test each row once, would leak `groups`, or the estimator
-        cannot serve a metric. A fit that fails raises too, naming its fold.
+        Before any fit, if `cv` trains on rows that it tests or would leak `groups`, or if the
+        estimator cannot serve a metric or stop early. A fit that fails raises too, naming its fold.
 
     See Also
     --------
     fold_scores : Score predictions that you already have.
-    interval, compare : The uncertainty of the result's scores.
+    cross_validate : The scores alone, with scikit-learn's arguments and results.
 
     Examples
     --------
@@ -116,39 +113,34 @@ def out_of_fold(
     >>> round(result.scores.mean["accuracy"], 3), result.probabilities.shape
     (0.953, (150, 3))
     """
-    table = open_table(X=X, y=y, groups=groups, sample_weight=sample_weight)
-    table.require_in_memory(
-        "Fitting on a Dask collection", "data in memory with joblib's Dask backend"
-    )
-    by_row = {name: value for name, value in (params or {}).items() if is_per_row(value, table.n)}
-    require_aligned(
-        **{f"params[{name!r}]": value for name, value in by_row.items()}, cv=cv, **table.columns
-    )
+    n_rows = count_rows(X=X, y=y, groups=groups, sample_weight=sample_weight)
+    by_row = {name: value for name, value in (params or {}).items() if is_per_row(value, n_rows)}
+    named = {f"params[{name!r}]": value for name, value in by_row.items()}
+    require_aligned(**named, cv=cv, X=X, y=y, groups=groups, sample_weight=sample_weight)
     # Groups that the estimator's own splitter keeps whole would leak through the outer one too.
     if groups is None and has_group_splitter(estimator):
         groups = by_row.get("groups")
     classes = target_classes(estimator, y)
     known_classes = classes[0] if len(classes) == 1 else None
-    spec = specify(
-        estimator,
-        classes,
-        metrics,
-        Options(labels, pos_label, k, zero_division, known_classes),
-        keep_estimator=return_estimator,
-        score_training=return_train_score,
-    )
-    folds = folds_from(cv, X, y, groups, stratify=known_classes is not None)
+    options = Options(labels, pos_label, k, zero_division, known_classes)
+    spec = specify(estimator, classes, metrics, methods, options)
+    scheme = read_scheme(cv, X, y, groups, n_rows, stratify=known_classes is not None)
     rehearse_scoring(spec, sample_weight)
-    estimator, params = _routed(estimator, params or {}, sample_weight, column_of(folds).groups)
+    estimator, params = _routed(estimator, params or {}, sample_weight, scheme.groups)
 
-    if sparse.issparse(X):
-        X = X.tocsr()
-    ids = folds.ids
-    tasks = (
-        delayed(fit_fold)(name, spec, estimator, X, y, sample_weight, params, ids, fold)
-        for fold, name in enumerate(folds.names)
+    data = RunData(n_rows, X, y, params, {} if sample_weight is None else {WEIGHTS: sample_weight})
+    cuts, stops_early = scheme.cuts, validation_size is not None
+    plan = make_plan(estimator, [{}], data, must_split=stops_early)
+    if stops_early:
+        require_booster(plan)
+        cuts = with_validation(
+            scheme, validation_size, n_rows, None if known_classes is None else y
+        )
+    job = Job(
+        Assessing(spec, scheme.folds.names),
+        assesses_training=return_train_score and bool(spec.requested),
+        keeps_models=return_estimator,
+        stops_early=stops_early,
     )
-    backend, _ = joblib.parallel.get_active_backend()
-    return_as = "generator" if backend.supports_return_generator else "list"
-    fits = _with_progress(Parallel(n_jobs, return_as=return_as)(tasks), len(folds), progress)
-    return collect(spec, fits, folds, y, sample_weight)
+    (outcomes,) = run(plan, job, data, cuts, len(cuts), Execution(n_jobs, progress=progress))
+    return collect(spec, outcomes, scheme, data.y, sample_weight)

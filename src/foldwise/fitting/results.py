@@ -3,10 +3,32 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._display import Grid, Tabular
+from .._fold_column import column_of
+from .._statistics.options import Options
 from .._typing import Array
 from ..folds import Folds
 from ..scoring.results import Scores, score_grid
+from ..scoring.uncertainty import Interval, interval_of, metric_with_interval
+from ._out_of_fold.ensemble import joint_predictions, mean_probabilities
+from ._out_of_fold.spec import called_method
+from ._outputs import DECISIONS
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What an `OutOfFold` was scored on, with a row for each prediction. Users' pickles hold it.
+
+    `outputs` are by method, and `options` by the names of the fields of `Options`.
+    """
+
+    y: Any
+    groups: Any
+    outputs: dict[str, Any]
+    options: dict[str, Any]
+    is_weighted: bool
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -15,14 +37,16 @@ class OutOfFold(Tabular):
 
     Attributes
     ----------
-    predictions : ndarray
-        Each row's prediction, by the model that did not train on it.
+    predictions : ndarray or None
+        The prediction of each tested row, by a model that did not train on it. If `cv` tests every
+        row once, they are in the order of the rows. Otherwise they are split after split.
     probabilities : ndarray or None
         Likewise from ``predict_proba``, or failing that from ``decision_function``. There is a
         column for each class: a binary decision value d is given as (-d, d).
     classes : ndarray or None
         The class of each of those columns.
     folds : Folds
+        The split behind each prediction. Time windows are named by their dates.
     scores : Scores
     fit_times, predict_times : ndarray
         Seconds, by fold.
@@ -46,6 +70,109 @@ class OutOfFold(Tabular):
     predict_times: Array
     estimators: list[Any] | None
     train_scores: Scores | None
+    _truth: Truth | None = None
+
+    @property
+    def rows(self) -> Array:
+        """The row of X behind each prediction, so that ``y[rows]`` is what they are scored on."""
+        rows = column_of(self.folds).source_rows
+        return np.arange(self.folds.n_rows) if rows is None else rows
+
+    @property
+    def decisions(self) -> Any:
+        """The output of ``decision_function``, if it was called, in the form of `probabilities`."""
+        return self._truth and self._truth.outputs.get(DECISIONS)
+
+    def interval(self, metric: str, *, level: float = 0.95) -> Interval:
+        """Estimate a metric's mean over the splits, with a confidence interval.
+
+        It allows for the groups, and for rows that were tested more than once.
+
+        Parameters
+        ----------
+        metric, level
+            As for the function `interval`. The metric need not be among the `scores`.
+
+        Returns
+        -------
+        Interval
+
+        Raises
+        ------
+        ValueError
+            If the metric has no interval or needs a method that was not called, or the run was
+            weighted.
+        """
+        chosen, truth = metric_with_interval(metric, level), self._truth
+        if truth is None:
+            raise ValueError(
+                "This result was stored by a release that did not keep y. Call "
+                "foldwise.interval(result.folds, y, ...) with its predictions."
+            )
+        if truth.is_weighted:
+            raise ValueError(
+                "This run has sample_weight, and intervals are for unweighted scores. For one of "
+                "those, call foldwise.interval(result.folds, y[result.rows], ...)."
+            )
+        output = truth.outputs[called_method(metric, chosen, list(truth.outputs), self._classes)]
+        folds = Folds(column_of(self.folds).made_from(None, truth.groups))
+        columns = {"y_true": truth.y, chosen.role: output}
+        return interval_of(folds, columns, metric, level, Options(**truth.options))
+
+    def predict(self, X: Any) -> Any:
+        """Predict new rows with the models of all the splits together.
+
+        For regressors, this is their mean. For classifiers, it is the class of the greatest mean
+        probability. They vote instead if they have no probabilities, a threshold of their own, or
+        several outputs, and a tie goes to the least class.
+
+        Parameters
+        ----------
+        X : array-like
+            New rows. Those that the models were fitted on would score too well.
+
+        Returns
+        -------
+        ndarray
+
+        Raises
+        ------
+        ValueError
+            Without ``return_estimator=True``, or for clusterers and precomputed kernels.
+        """
+        return joint_predictions(self._models, X, self._classes)
+
+    def predict_proba(self, X: Any) -> Any:
+        """Give the mean of the models' probabilities for new rows.
+
+        Parameters
+        ----------
+        X : array-like
+
+        Returns
+        -------
+        ndarray or list of ndarray
+            A column for each of `classes`, in an array for each output if there are several.
+
+        Raises
+        ------
+        ValueError
+            As for `predict`, or if the models have no ``predict_proba``.
+        """
+        return mean_probabilities(self._models, X, self._classes)
+
+    @property
+    def _models(self) -> list[Any]:
+        if self.estimators is None:
+            raise ValueError(
+                "The models were not kept. Call out_of_fold with return_estimator=True."
+            )
+        return self.estimators
+
+    @property
+    def _classes(self) -> list[Array]:
+        """Those of each output of a classifier."""
+        return [self.classes] if isinstance(self.classes, np.ndarray) else self.classes or []
 
     def _all_scores(self) -> Scores:
         training = {f"train_{name}": values for name, values in (self.train_scores or {}).items()}

@@ -109,3 +109,10 @@ def warn_of_missed_sizes(wanted: Sequence[int], actual: Sequence[int], n: int) -
             f"{_percentages(actual, n)}% of the rows, not {_percentages(wanted, n)}%: the groups "
             "stay whole, and are too large or too few to come nearer."
         )
+
+
+def ignored_groups_error(splitter: object) -> ValueError:
+    return ValueError(
+        f"{type(splitter).__name__} would ignore groups, and could split them. Leave groups out, "
+        "or use BalancedGroupKFold, GroupKFold or StratifiedGroupKFold."
+    )

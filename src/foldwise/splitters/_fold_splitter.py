@@ -12,6 +12,7 @@ from .._fold_column import FoldColumn
 from .._typing import Array, Seed, Split
 from ..folds import Folds
 from ._base import RequestsGroups, Splitter
+from ._checks import ignored_groups_error
 
 # Each row's fold: a NumPy array, or a Dask collection of the kind that the user passed.
 FoldIds: TypeAlias = Any
@@ -57,10 +58,7 @@ class FoldSplitter(Splitter):
         split : The same folds, as arrays of row positions.
         """
         if groups is not None and "groups" not in self._reads:
-            raise ValueError(
-                f"{type(self).__name__} would ignore groups, and could split them. Leave groups "
-                "out, or use BalancedGroupKFold, GroupKFold or StratifiedGroupKFold."
-            )
+            raise ignored_groups_error(self)
         table = self._open_inputs(X, y, groups)
         if out is not None:
             _check_out(out, table)

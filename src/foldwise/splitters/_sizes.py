@@ -82,6 +82,12 @@ def train_and_test(
     return sizes
 
 
+def held_out_count(name: str, size: float, n: int, noun: str) -> int:
+    """The size of one held-out part, rounded up, but never to all of `n`."""
+    _check_size(name, size, n, noun)
+    return min(_as_intended_count(size, n, math.ceil), n - 1)
+
+
 def train_val_and_test(n: int, val: float, test: float) -> PartSizes:
     """Round both held-out parts up, and leave the rest for training."""
     _check_size("val_size", val, n, "sample")

@@ -6,23 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from .._fold_column import FoldColumn
-from .._metrics.functions import one_number
-from .._metrics.metric import Metric
-from .._statistics.data import open_data
-from .._statistics.executor import execute
-from .._typing import Array
-from ..scoring._arguments import read_metrics
-from ..scoring._evaluate import Evaluation, evaluate
-from ._outputs import method_for
-from ._spec import FitSpec
+from ..._fold_column import FoldColumn
+from ..._metrics.metric import Metric
+from ..._statistics.data import open_data
+from ..._statistics.executor import execute
+from ...scoring._arguments import read_metrics
+from ...scoring._evaluate import Evaluation, evaluate
+from .._outputs import PREDICTIONS
+from .outputs import method_for
+from .spec import FitSpec
 
 _MOST_CLASSES_REHEARSED = 100
 
 
 def _as_y_score(outputs: dict[str, Any], method: str) -> Any:
     """A regressor's predictions are its scores. Several labels have a column each."""
-    scores = outputs.get(method, outputs["predict"])
+    scores = outputs[method if method in outputs else PREDICTIONS]
     if isinstance(scores, list):
         return np.column_stack([of_label[:, -1] for of_label in scores])
     return scores
@@ -38,20 +37,12 @@ def score_outputs(
         by_method.setdefault(method_for(metric, outputs), {})[name] = metric
     for method, metrics in by_method.items():
         columns = {"y_true": y, "sample_weight": weights}
-        if method == "predict":
+        if method == PREDICTIONS:
             columns["y_pred"] = outputs[method]
         else:
             columns["y_score"] = _as_y_score(outputs, method)
         result.add(evaluate(metrics, folds, columns, spec.options))
     return result
-
-
-def call_scorers(spec: FitSpec, model: Any, X: Any, y: Any, weights: Any) -> dict[str, Array]:
-    keywords = {} if weights is None else {"sample_weight": weights}
-    return {
-        name: np.array([one_number(scorer(model, X, y, **keywords), scorer)])
-        for name, scorer in spec.scorers.items()
-    }
 
 
 def rehearse_scoring(spec: FitSpec, weights: Any) -> None:
@@ -64,6 +55,6 @@ def rehearse_scoring(spec: FitSpec, weights: Any) -> None:
     if named and len(spec.classes) == 1 and len(spec.classes[0]) <= _MOST_CLASSES_REHEARSED:
         # A perfect model, on one row of each class.
         (classes,) = spec.classes
-        outputs = dict.fromkeys(spec.methods, np.eye(len(classes))) | {"predict": classes}
+        outputs = dict.fromkeys(spec.methods, np.eye(len(classes))) | {PREDICTIONS: classes}
         with warnings.catch_warnings(action="ignore"):
             score_outputs(replace(spec, metrics=named), None, classes, outputs, None)

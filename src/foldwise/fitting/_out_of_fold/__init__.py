@@ -1,0 +1,1 @@
+"""What `out_of_fold` adds to a run."""

@@ -1,0 +1,98 @@
+"""The splits of `out_of_fold`, and which row and split lie behind each of its predictions."""
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._blocks import index_of
+from ..._columns import code_dtype
+from ..._columns.taking import take
+from ..._fold_column import FoldColumn, column_of
+from ..._typing import Array
+from ...folds import Folds
+from .._cv import default_splitter, is_count, is_given_by_hand, read_cv, require_whole_groups
+from .._outputs import partition_of, places_in_row_order
+from .._run.cuts import Cut, Side, is_absent
+from .windows import window_names
+
+
+@dataclass
+class Scheme:
+    """`folds` has each prediction's split, and `places` gives where a split's predictions go.
+
+    `groups` has a group for each row of X. It may be None although the splits are `grouped`.
+    """
+
+    cv: Any
+    cuts: list[Cut]
+    folds: Folds
+    places: Callable[[int], Array]
+    groups: Any
+    is_grouped: bool
+
+    def by_prediction(self, column: Any) -> Any:
+        """A column of X's rows, with a row for each prediction instead."""
+        rows = column_of(self.folds).source_rows
+        return column if rows is None else take(column, rows)
+
+
+def _is_column(cv: Any) -> bool:
+    is_listed = isinstance(cv, list | tuple) and cv and isinstance(cv[0], numbers.Number)
+    return bool(is_listed) or len(getattr(cv, "shape", ())) == 1
+
+
+def _require_held_out(cuts: list[Cut], n_rows: int) -> None:
+    for number, cut in enumerate(cuts):
+        train, test = cut.rows(Side.TRAIN), cut.rows(Side.TEST)
+        if not len(train) or not len(test):
+            raise ValueError(
+                f"Split {number} of cv has {len(train)} training rows and {len(test)} test rows, "
+                "and needs some of each."
+            )
+        if not is_absent(train, n_rows)[test].all():
+            raise ValueError(
+                f"Split {number} of cv trains on rows that it tests, so its predictions would not "
+                "be out of fold. For scores on the training rows, pass return_train_score=True."
+            )
+
+
+def _one_after_another(cuts: list[Cut], names: Array) -> tuple[FoldColumn, Callable[[int], Array]]:
+    tests = [cut.rows(Side.TEST) for cut in cuts]
+    sizes = np.array([len(test) for test in tests])
+    ids, stops = np.arange(len(cuts), dtype=code_dtype(len(cuts))).repeat(sizes), sizes.cumsum()
+    column = FoldColumn(ids, len(ids), names, sizes=sizes, source_rows=np.concatenate(tests))
+    return column, lambda split: np.arange(stops[split] - sizes[split], stops[split])
+
+
+def read_scheme(cv: Any, X: Any, y: Any, groups: Any, n_rows: int, *, stratify: bool) -> Scheme:
+    """Any splits that are held out and keep `groups` whole. `stratify` is for a number of folds."""
+    if is_count(cv):
+        cv = default_splitter(cv, stratify=stratify)
+    elif _is_column(cv):
+        cv = Folds(cv)
+    splits = read_cv(cv, X, y, n_rows, {"groups": groups})
+    cuts, columns = splits.listed(), [column_of(folds) for folds in splits.columns]
+    is_grouped = groups is not None or any(column.is_grouped for column in columns)
+    if len(columns) == 1:
+        places = places_in_row_order(cuts, columns[0])
+        return Scheme(cv, cuts, splits.columns[0], places, columns[0].groups, is_grouped)
+
+    if not columns:
+        _require_held_out(cuts, n_rows)
+        if groups is not None and not is_given_by_hand(cv):
+            require_whole_groups(cuts, groups)
+    elif groups is None:
+        groups = next((each.groups for each in columns if each.groups is not None), None)
+        if groups is not None:
+            require_whole_groups(cuts, groups)
+    if (column := partition_of(cuts, n_rows)) is not None:
+        column, places = column.made_from(index_of(y), groups), places_in_row_order(cuts, None)
+    else:
+        column, places = _one_after_another(cuts, window_names(cv, cuts, X, groups))
+        assert column.source_rows is not None
+        column = column.made_from(None, take(groups, column.source_rows))
+    column.is_grouped = is_grouped
+    return Scheme(cv, cuts, Folds(column), places, groups, is_grouped)
