@@ -5,8 +5,10 @@ from importlib.metadata import version
 from sklearn.model_selection import LeaveOneOut, LeavePOut, TimeSeriesSplit
 
 from .balance import Balance
+from .fitting.cross_validation import cross_val_predict, cross_val_score, cross_validate
 from .fitting.out_of_fold import out_of_fold
 from .fitting.results import OutOfFold
+from .fitting.search import GridSearchCV, RandomizedSearchCV
 from .folds import Folds
 from .scoring.results import Scores
 from .scoring.scores import fold_scores
@@ -30,6 +32,7 @@ __all__ = [
     "BalancedGroupKFold",
     "Comparison",
     "Folds",
+    "GridSearchCV",
     "GroupKFold",
     "GroupShuffleSplit",
     "GroupTimeSeriesSplit",
@@ -44,6 +47,7 @@ __all__ = [
     "OutOfFold",
     "PredefinedSplit",
     "QuantileKFold",
+    "RandomizedSearchCV",
     "Repeated",
     "RepeatedKFold",
     "RepeatedStratifiedKFold",
@@ -54,6 +58,9 @@ __all__ = [
     "StratifiedShuffleSplit",
     "TimeSeriesSplit",
     "compare",
+    "cross_val_predict",
+    "cross_val_score",
+    "cross_validate",
     "fold_scores",
     "interval",
     "out_of_fold",

@@ -1,11 +1,14 @@
 """Pictures of results. Each function takes plain arrays and returns a matplotlib figure."""
 
 import math
+import numbers
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._display import as_text
+from ._messages import counted
 from ._typing import Array
 
 if TYPE_CHECKING:
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_TICKS = 12
 _MOST_PANELS_ACROSS = 3
+_LONGEST_LABEL = 30
 
 
 def _new_figure(n_panels: int, panel_width: float, panel_height: float) -> "Figure":
@@ -71,6 +75,65 @@ def _draw_fold_scores(axes: "Axes", by_fold: Array, names: Array) -> None:
     axes.set_xlabel(f"mean {as_text(by_fold.mean())}")
     axes.locator_params(axis="x", nbins=4)
     _label_folds(axes, names)
+
+
+def search(
+    candidates: Sequence[Mapping[str, Any]], means: Array, spreads: Array, metric: str, best: Any
+) -> "Figure":
+    """A panel for each parameter that varies. `best` is the chosen candidate's place, or None."""
+    names = list(dict.fromkeys(name for settings in candidates for name in settings))
+    varied = [name for name in names if len({repr(c.get(name, ...)) for c in candidates}) > 1]
+    figure = _new_figure(len(varied or names), 4.4, 3.4)
+    for axes, name in zip(figure.get_axes(), varied or names, strict=True):
+        rows = np.array([row for row, settings in enumerate(candidates) if name in settings])
+        places, is_numeric = _place_values(axes, [candidates[row][name] for row in rows])
+        is_scored = np.isfinite(means[rows])
+        rows, places = rows[is_scored], places[is_scored]
+        best_first = np.argsort(-means[rows], kind="stable")
+        distinct, firsts = np.unique(places[best_first], return_index=True)
+        tops = rows[best_first[firsts]]
+        axes.plot(places, means[rows], ".", color="grey", alpha=0.4)
+        style = "o-" if is_numeric and len(distinct) <= _MOST_TICKS else "o"
+        axes.errorbar(distinct, means[tops], spreads[tops], fmt=style, markersize=4, linewidth=1)
+        axes.plot(
+            places[rows == best],
+            means[rows[rows == best]],
+            "*",
+            markersize=13,
+            color="C1",
+            zorder=3,
+        )
+        axes.set_xlabel(as_text(name), parse_math=False)
+        axes.set_ylabel(as_text(metric), parse_math=False)
+    n_failed = int(np.count_nonzero(~np.isfinite(means)))
+    figure.suptitle(
+        "The best at each value, ± 1 std over folds"
+        + (f"\nLeft out, with no score: {counted(n_failed, 'candidate')}" if n_failed else ""),
+        fontsize="medium",
+    )
+    return figure
+
+
+def _place_values(axes: "Axes", values: list[Any]) -> tuple[Array, bool]:
+    """Where each of a parameter's values lies along the x axis, and whether they are numbers."""
+    if all(
+        isinstance(v, numbers.Real) and not isinstance(v, bool) and math.isfinite(v) for v in values
+    ):
+        places = np.array(values, float)
+        if places.min() > 0 and places.max() >= 50 * places.min():
+            axes.set_xscale("log")
+        else:
+            axes.locator_params(axis="x", integer=bool((places % 1 == 0).all()))
+        return places, True
+    texts = [" ".join(str(value).split()) for value in values]
+    place_of = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    labels = [t if len(t) <= _LONGEST_LABEL else t[: _LONGEST_LABEL - 1] + "…" for t in place_of]
+    _label_ticks(axes.xaxis, np.array(labels))
+    axes.set_xlim(-0.5, len(labels) - 0.5)
+    if sum(map(len, labels)) > _LONGEST_LABEL:
+        for label in axes.get_xticklabels():
+            label.set(rotation=30, horizontalalignment="right", rotation_mode="anchor")
+    return np.array([place_of[text] for text in texts]), False
 
 
 def interval(
