@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import model_selection as sk
+from sklearn.base import BaseEstimator
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.linear_model import LinearRegression, SGDClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -34,17 +35,27 @@ def tree(depth, seed):
 
 
 def scores(model, X, y, name, k, metric="accuracy"):
-    """Score by three routes, which must agree."""
+    """Score by every route, which must agree."""
     cv = getattr(fw, name)(k)
     expected = sk.cross_val_score(model, X, y, cv=getattr(sk, name)(k), scoring=metric)
     assert np.array_equal(sk.cross_val_score(model, X, y, cv=cv, scoring=metric), expected)
+    assert_close(fw.cross_val_score(model, X, y, cv=cv, scoring=metric), expected)
+    assert_close(
+        fw.cross_validate(model, X, y, cv=cv, scoring=[metric])[f"test_{metric}"], expected
+    )
     predictions = sk.cross_val_predict(model, X, y, cv=cv)
+    assert np.array_equal(fw.cross_val_predict(model, X, y, cv=cv), predictions)
     assert_close(fw.fold_scores(cv.assign(X, y), y, predictions, metrics=metric)[metric], expected)
     return expected
 
 
 def published(values):
     return pytest.approx(values, abs=1e-8)
+
+
+class Idle(BaseEstimator):
+    def fit(self, X, y):
+        return self
 
 
 @pytest.mark.slow
@@ -55,6 +66,13 @@ def test_ten_rare_labels_in_a_hundred_million():
     folds = fw.StratifiedKFold(10).assign(y=y)
     assert folds.ids[:10].tolist() == list(range(10))
     assert folds.sizes.tolist() == [10**7] * 10
+
+    def n_rare(_, X, y):
+        return np.count_nonzero(y == b"O")
+
+    for cv, expected in ((fw.KFold(10), [10] + [0] * 9), (fw.StratifiedKFold(10), [1] * 10)):
+        found = fw.cross_val_score(Idle(), np.empty((len(y), 0)), y, cv=cv, scoring=n_rare)
+        assert found.tolist() == expected
 
 
 def test_iris():
@@ -88,11 +106,17 @@ def test_iris_held_out_twice():
     )
     assert [len(labels) for _, labels in sets] == [96, 24, 30]
     assert [model.score(*own) for own in sets] == published([0.95833333, 1, 0.93333333])
+    features, labels = (np.concatenate(column) for column in zip(*sets, strict=True))
+    cv = [(range(96), range(96, 120)), (range(96), range(120, 150))]
+    found = fw.cross_validate(model, features, labels, cv=cv, return_train_score=True)
+    assert [found["train_score"][0], *found["test_score"]] == published([0.95833333, 1, 0.93333333])
 
 
 def test_four_rows():
     cv = fw.KFold(n_splits=2)
     assert [test.tolist() for _, test in cv.split(np.ones((4, 2)))] == [[0, 1], [2, 3]]
+    indices = fw.cross_validate(LinearRegression(), np.eye(4), range(4), cv=2, return_indices=True)
+    assert [test.tolist() for test in indices["indices"]["test"]] == [[0, 1], [2, 3]]
     assert repr(cv) == "KFold(n_splits=2, random_state=None, shuffle=False)"
 
 
@@ -127,6 +151,9 @@ def test_wine():
     assert [model.score(X_train, y_train), model.score(X_test, y_test)] == published(
         [0.72945930, 0.71615385]
     )
+    hold_out = fw.ShuffleSplit(1, test_size=0.2, random_state=13)
+    found = fw.cross_validate(model, X, y, cv=hold_out, return_train_score=True)
+    assert [*found["train_score"], *found["test_score"]] == published([0.72945930, 0.71615385])
     assert fw.KFold(5).assign(X).sizes.tolist() == [1300, 1300, 1299, 1299, 1299]
     assert scores(model, X, y, "KFold", 5) == published(
         [0.60076923, 0.68846154, 0.70900693, 0.76289453, 0.78675905]
@@ -137,17 +164,16 @@ def test_wine():
         by_loop.append(model.fit(X.iloc[train], y.iloc[train]).score(X.iloc[test], y.iloc[test]))
     assert round(np.mean(by_loop), 4) == 0.6888
     assert by_loop == scores(model, X, y, "StratifiedKFold", 5).tolist()
-    assert (
-        by_loop
-        == sk.cross_validate(model, X, y, cv=cv, return_train_score=True)["test_score"].tolist()
-    )
+    ours, theirs = (m.cross_validate(model, X, y, cv=cv, return_train_score=True) for m in (fw, sk))
+    assert by_loop == ours["test_score"].tolist() == theirs["test_score"].tolist()
+    assert ours["train_score"].tolist() == theirs["train_score"].tolist()
 
     pipeline = Pipeline([("scale", StandardScaler()), ("tree", model)])
     for estimator, depth in ((model, "max_depth"), (pipeline, "tree__max_depth")):
-        search = sk.GridSearchCV(estimator, {depth: [2, 4, 7, 10]}, cv=cv).fit(
-            X.iloc[train], y.iloc[train]
-        )
-        assert (search.best_params_[depth], search.best_score_) == (4, published(0.68411657))
+        for module, folds in ((sk, cv), (fw, cv), (fw, 5)):
+            search = module.GridSearchCV(estimator, {depth: [2, 4, 7, 10]}, cv=folds)
+            search.fit(X.iloc[train], y.iloc[train])
+            assert (search.best_params_[depth], search.best_score_) == (4, published(0.68411657))
 
 
 def test_breast_cancer():
