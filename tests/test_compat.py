@@ -18,12 +18,15 @@ import pandas as pd
 import pytest
 import threadpoolctl
 from numba.core.caching import IndexDataCacheFile
+from sklearn.linear_model import Ridge
 
 import foldwise as fw
 from foldwise._compat import dask_names, dask_steps, dask_tasks, numba_compiler, openmp
 from foldwise._compat.dask_order import has_fixed_order, runs_user_code
 from foldwise._kernels import jit
 from foldwise._kernels.intrinsics import load_8, prefetch
+
+from . import runs
 
 PACKAGE = Path(fw.__file__).parent
 
@@ -95,6 +98,25 @@ def test_only_compat_imports_private_names():
     for path in PACKAGE.rglob("*.py"):
         if path.parent != PACKAGE / "_compat":
             assert list(private_imports(path.read_text())) == [], path
+
+
+# scikit-learn
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sklearn.base:BaseEstimator._validate_params",
+        "sklearn.base:BaseEstimator._parameter_constraints",
+        "sklearn.metrics._scorer:_BaseScorer._accept_sample_weight",
+    ],
+)
+def test_a_search_without_one_of_scikit_learns_private_names(name, monkeypatch):
+    hide(monkeypatch, name)
+    options = {"params": {"sample_weight": runs.WEIGHTS}, "scoring": "r2", "error_score": "raise"}
+    runs.assert_search_as_sklearn(Ridge(), {"alpha": [1, 9]}, **options)
+    with pytest.raises(ValueError, match="alpha"):
+        fw.GridSearchCV(Ridge(), {"alpha": [-1]}, error_score="raise").fit(runs.X, runs.Y)
 
 
 # Numba

@@ -13,11 +13,16 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import model_selection
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
 
 import foldwise as fw
 from foldwise._blocks import exchange
 
+from . import runs
 from .helpers import assert_same_splits, skewed_groups
 from .reference import NAMES, assert_close, draw, keywords
 
@@ -195,6 +200,8 @@ def test_nothing_is_gathered_unasked():
         (lambda: fw.fold_scores(folds, y, y, metrics=np.dot), "compute"),
         (lambda: fw.interval(folds, y, y, metric="f1"), "compute"),
         (lambda: fw.out_of_fold(LogisticRegression(), y[:, None], y), "compute"),
+        (lambda: fw.cross_val_predict(LogisticRegression(), y[:, None], y), "compute"),
+        (lambda: fw.GridSearchCV(LogisticRegression(), {}).fit(y[:, None], y), "compute"),
         (lambda: fw.KFold().assign(y, out=np.empty(100, int)), "out="),
         (lambda: fw.fold_scores(folds, y, y[1:], metrics="f1"), "y_pred has 99"),
         (
@@ -287,6 +294,20 @@ class TestOnACluster:
             result = fw.out_of_fold(*arguments, n_jobs=2)
         assert stream.data
         assert_close(result.probabilities, fw.out_of_fold(*arguments).probabilities)
+
+    def test_a_search_through_joblib(self, client, tmp_path):
+        model, log = make_pipeline(TfidfVectorizer(), MultinomialNB()), tmp_path / "log"
+        grid = {"tfidfvectorizer__min_df": [1, 2, 3], "multinomialnb__alpha": [0.1, 1]}
+        with (
+            joblib.parallel_config(backend="dask", client=client),
+            distributed.get_task_stream(client) as stream,
+        ):
+            search = fw.GridSearchCV(model, grid).fit(runs.Travelling(runs.TEXTS, str(log)), runs.Y)
+        assert len({task["worker"] for task in stream.data}) == 2
+        events = log.read_text().splitlines()
+        assert len(set(events)) == len(events)
+        expected = model_selection.GridSearchCV(model, grid).fit(runs.TEXTS, runs.Y)
+        runs.assert_same_table(search.cv_results_, expected.cv_results_)
 
     @pytest.mark.parametrize("fatal_read", [3, 6])
     def test_a_worker_that_dies_changes_nothing(self, tmp_path, fatal_read):
