@@ -15,7 +15,7 @@ from sklearn import model_selection as sk
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import StackingClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.exceptions import FitFailedWarning, UndefinedMetricWarning, UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier, SGDClassifier
 from sklearn.multiclass import OneVsRestClassifier
@@ -233,6 +233,23 @@ def test_each_side_is_transformed_once_and_each_method_called_once():
         ("spy", "transform"): 6,
         **{("model", method): 3 for method in ("fit", "predict", "predict_proba")},
     } == CALLS
+
+
+@pytest.mark.parametrize(
+    ("model", "innermost"),
+    [
+        (LogisticRegression(), "decision_function"),
+        (RandomForestClassifier(2, random_state=0), "predict_proba"),
+    ],
+)
+def test_methods_that_build_on_another_reuse_its_output(model, innermost, monkeypatch):
+    features, y = np.tile(X, (20, 1)) + np.sin(np.arange(2400))[:, None], np.tile(Y, 20)
+    options = {"cv": 2, "scoring": ["neg_log_loss", "accuracy", "roc_auc"]}
+    expected = sk.cross_validate(model, features, y, **options)
+    calls, own = [], getattr(type(model), innermost)
+    monkeypatch.setattr(type(model), innermost, lambda *given: calls.append(1) or own(*given))
+    assert_same_table(fw.cross_validate(model, features, y, **options), expected)
+    assert len(calls) == 2
 
 
 def test_a_metric_that_writes_to_its_arguments_harms_no_other():

@@ -10,6 +10,7 @@ import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+import threadpoolctl
 import xgboost
 from scipy import sparse
 from sklearn import ensemble, metrics
@@ -25,7 +26,8 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardSca
 from sklearn.utils import all_estimators
 
 import foldwise as fw
-from foldwise.fitting._run import sharing, tasks
+from foldwise.fitting._drop_in import refitting
+from foldwise.fitting._run import sharing, tasks, thread_pools
 from foldwise.fitting._run.cuts import IndexCut
 from foldwise.fitting._run.data import RunData
 from foldwise.fitting._run.plan import make_plan
@@ -377,6 +379,52 @@ def test_tasks_cover_every_fit_once_and_fill_the_workers(n_splits, n_workers):
     done = sorted((task.split, number) for task in divided for number in numbers(task.roots))
     assert done == [(split, number) for split in range(n_splits) for number in range(12)]
     assert len(divided) == -(-n_splits // n_workers) * n_workers
+
+
+@pytest.mark.parametrize("n_fits", [1, 2])
+def test_the_leader_is_refitted_while_a_worker_is_idle(n_fits, monkeypatch):
+    refitted, refit = [], refitting.fit
+    monkeypatch.setattr(refitting, "fit", lambda *given: refitted.append(given[0]) or refit(*given))
+
+    def by_size(y_true, y_pred):
+        """The larger forest wins the first two splits, and the last and least may overturn that."""
+        is_larger, is_last = len(np.unique(y_pred)) > 2, len(y_true) == 60
+        time.sleep(0.05 * is_last)
+        return is_larger * (-9 if is_last and n_fits == 2 else 1)
+
+    cv = [(range(90), range(90, 120)), (range(30, 120), range(30)), (range(60), range(60, 120))]
+    forest = ensemble.RandomForestRegressor(max_depth=1, random_state=0)
+    options = {"y": VALUES, "cv": cv, "scoring": metrics.make_scorer(by_size), "n_jobs": 2}
+    with joblib.parallel_config("threading"):
+        search = assert_search_as_sklearn(
+            forest, {"n_estimators": [1, 9]}, **options | {"return_train_score": False}
+        )
+    assert [model.n_estimators for model in refitted] == [9, 1][:n_fits]
+    assert search.best_estimator_ is refitted[-1]
+
+
+def test_lightgbm_keeps_to_its_workers_share_of_the_cores(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    for asked, expected in (({}, 1), ({"n_jobs": 2}, 2), ({"num_threads": 2}, 2)):
+        model = lightgbm.LGBMRegressor(n_estimators=1, verbose=-1, **asked)
+        fitted = fw.cross_validate(model, X, Y, cv=2, return_estimator=True)["estimator"][0]
+        assert fitted.booster_.params["num_threads"] == expected
+        assert fitted.get_params() == model.get_params()
+
+
+def test_holding_back_scipys_threads_changes_no_bit():
+    features, y = np.tile(X, (300, 1)) * np.logspace(0, 3, 6), np.tile(Y, 300)
+    model, cv = LogisticRegression(), [(range(35_000), range(35_000, 36_000))]
+    with threadpoolctl.threadpool_limits(2):
+        before = threadpoolctl.threadpool_info()
+        with thread_pools.without_idle_threads(model, features, y):
+            held = [pool for pool in threadpoolctl.threadpool_info() if pool["num_threads"] == 1]
+        (ours,) = fw.cross_validate(model, features, y, cv=cv, return_estimator=True)["estimator"]
+        assert threadpoolctl.threadpool_info() == before
+        assert np.array_equal(ours.coef_, model.fit(features[:35_000], y[:35_000]).coef_)
+    assert [pool["filepath"] for pool in held] == [
+        pool["filepath"] for pool in before if "/scipy.libs/" in pool["filepath"]
+    ]
 
 
 @pytest.mark.processes

@@ -1,7 +1,7 @@
 """The run that `cross_validate` and the searches share: every candidate, scored on every split."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from .._run.cuts import Side
 from .._run.data import RunData
 from .._run.plan import Leaf, Plan, make_plan
 from .._run.running import Execution, run
+from .._run.thread_pools import fits_on_one_thread
 from .._run.worker import Job, Outcome
 from .arguments import Routed
 from .scorers import ONLY_SCORE, Needs, Scorer, score_methods
@@ -25,7 +26,7 @@ from .verbose import print_outcome, print_plan
 
 @dataclass(frozen=True)
 class RunOptions:
-    """The arguments of these names."""
+    """The arguments of these names. `use_idle_time` is as in `Execution`."""
 
     scoring_is_several: bool
     n_jobs: int | None
@@ -34,6 +35,7 @@ class RunOptions:
     error_score: Any
     return_train_score: bool
     return_estimator: bool = False
+    use_idle_time: Callable[[list[Outcome]], None] | None = None
 
 
 @dataclass
@@ -98,6 +100,15 @@ def _sizes_obstacle(scoring: Scoring) -> str | None:
     return f"the scorer {whole[0]!r} is given the model itself" if whole else None
 
 
+def _is_safe_to_fit_in_vain(plan: Plan) -> bool:
+    """Whether a fit on the user's own X leaves no mark on it, and takes just one worker's place."""
+    return all(
+        not node.may_write
+        and (not isinstance(node, Leaf) or (node.nesting and fits_on_one_thread(node.step.make())))
+        for node in plan.nodes()
+    )
+
+
 def _score_params(routed: Routed) -> tuple[dict[str, Any], dict[str, dict[str, str]]]:
     """The scorers' keyword arguments, each value once, and their names there for each scorer."""
     values: dict[str, Any] = {}
@@ -126,13 +137,16 @@ def score_candidates(
     if options.verbose:
         print_plan(plan, splits.n_splits)
     report = partial(print_outcome, candidates, splits.n_splits) if options.verbose > 1 else None
+    use_idle_time = options.use_idle_time if _is_safe_to_fit_in_vain(plan) else None
     outcomes = run(
         plan,
         Job(scoring, options.return_train_score, options.return_estimator),
         data,
         splits.cuts,
         splits.n_splits,
-        Execution(options.n_jobs, options.pre_dispatch, False if report else None, report),
+        Execution(
+            options.n_jobs, options.pre_dispatch, False if report else None, report, use_idle_time
+        ),
     )
     flat = [outcome for by_split in outcomes for outcome in by_split]
     _report_failures(flat, options.error_score)

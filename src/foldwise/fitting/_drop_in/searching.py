@@ -1,11 +1,9 @@
 """What the two searches share: ``fit`` and ``plot``."""
 
 import numbers
-import time
 from collections.abc import Collection, Iterable
 from typing import Any, Self
 
-from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from ... import plots
@@ -13,9 +11,9 @@ from ..._compat.sklearn_names import chooses_own_candidates, has_callbacks, vali
 from ...splitters._checks import ignored_groups_error
 from .._cv import ignores_groups, read_cv
 from .._run.data import RunData, count_rows
-from .._run.worker import fit
 from .arguments import route_for_search, splitter_for
 from .cv_results import cv_results
+from .refitting import Refitter
 from .scored_run import RunOptions, score_candidates
 from .scorers import ONLY_SCORE, is_several, read_scoring
 
@@ -90,6 +88,8 @@ class Search:
         count_rows(X=X, groups=routed.split.get("groups"))
         data = RunData(n_rows, X, y, routed.fit)
         splits = read_cv(cv, data.X, data.y, n_rows, routed.split)
+        refitter = Refitter(self.estimator, candidates, data, self.refit)
+        is_refit_by_score = self.refit and not callable(self.refit)
         options = RunOptions(
             several,
             self.n_jobs,
@@ -97,6 +97,7 @@ class Search:
             self.verbose,
             self.error_score,
             self.return_train_score,
+            use_idle_time=refitter.start_on_leader if is_refit_by_score else None,
         )
         scored = score_candidates(
             self.estimator, candidates, data, splits, scorers, routed, options
@@ -109,7 +110,9 @@ class Search:
         if self.refit or not self.multimetric_:
             self._choose_best(results)
         if self.refit:
-            self._refit(data)
+            self.best_estimator_, self.refit_time_ = refitter.refit(self.best_index_)
+            if hasattr(self.best_estimator_, "feature_names_in_"):
+                self.feature_names_in_ = self.best_estimator_.feature_names_in_
         self.scorer_ = calls if several else calls[ONLY_SCORE]
         self.cv_results_ = results
         return self
@@ -135,14 +138,6 @@ class Search:
             self.best_index_ = results[f"rank_test_{name}"].argmin()
             self.best_score_ = results[f"mean_test_{name}"][self.best_index_]
         self.best_params_ = results["params"][self.best_index_]
-
-    def _refit(self, data: RunData) -> None:
-        best = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
-        started = time.perf_counter()
-        fit(best, data.X, data.y, dict(data.fit_params))
-        self.best_estimator_, self.refit_time_ = best, time.perf_counter() - started
-        if hasattr(best, "feature_names_in_"):
-            self.feature_names_in_ = best.feature_names_in_
 
     def plot(self, metric: str | None = None) -> Any:
         """Draw the score against each parameter. Needs the ``plot`` extra.

@@ -4,13 +4,18 @@ import contextlib
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from ..._caching import cached
+from .._estimators import package_of, with_attributes
 from .cuts import Side
 from .data import SplitData
 from .sharing import Shared
 from .steps import Layout
+
+_BUILT_ON = ("decision_function", "predict_proba")
+_LEAST_ROWS_TO_REUSE = 1000
 
 
 class FittedStep(NamedTuple):
@@ -45,13 +50,13 @@ class FittedChain:
 class Fitted:
     """A candidate, and one side of a split as the steps before its last have transformed it.
 
-    `call` takes a method's name and X. It is the last step's own, but for a nested size.
+    `at_size` takes a method's name and X, if the candidate is a smaller size of the last step.
     """
 
     split: SplitData
     side: Side
     chain: FittedChain
-    call: Callable[[str, Any], Any]
+    at_size: Callable[[str, Any], Any] | None
     inputs: Shared | None
     may_write: bool
     is_pairwise: bool
@@ -69,8 +74,27 @@ class Fitted:
     def output(self, method: str) -> Any:
         """What a method such as ``predict`` gives. It is called once, so do not write to this."""
         if method not in self._outputs:
-            self._outputs[method] = self.call(method, self.transformed())
+            self._outputs[method] = (self.at_size or self._call)(method, self.transformed())
         return self._outputs[method]
+
+    def _call(self, method: str, X: Any) -> Any:
+        """scikit-learn's methods build on each other, so they too are given what is known."""
+        model, shape = self.last_step, getattr(X, "shape", None) or (0,)
+        if (
+            shape[0] >= _LEAST_ROWS_TO_REUSE
+            and not self.may_write
+            and package_of(model) == "sklearn"
+        ):
+            others = (name for name in _BUILT_ON if name != method and hasattr(model, name))
+            model = with_attributes(
+                model, **{name: partial(self._reuse, name, X) for name in others}
+            )
+        return getattr(model, method)(X)
+
+    def _reuse(self, method: str, known: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+        if X is known and not args and not kwargs:
+            return copy.deepcopy(self.output(method))
+        return getattr(self.last_step, method)(X, *args, **kwargs)
 
     def X(self) -> Any:
         """What the whole model takes as X."""

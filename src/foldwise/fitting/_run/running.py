@@ -1,6 +1,5 @@
 """Carrying out a plan on every split: here, or on whichever of joblib's backends is active."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -18,12 +17,17 @@ from .worker import Job, Outcome, Worker
 
 @dataclass(frozen=True)
 class Execution:
-    """How a run is carried out, which changes none of its results. `report` sees each outcome."""
+    """How a run is carried out, which changes none of its results.
+
+    `report` sees each outcome. `use_idle_time` is called with the outcomes so far, if the last
+    splits leave a worker with nothing to do.
+    """
 
     n_jobs: int | None = None
     pre_dispatch: int | str | None = "2*n_jobs"
     progress: bool | None = None
     report: Callable[[Outcome], None] | None = None
+    use_idle_time: Callable[[list[Outcome]], None] | None = None
 
 
 def _work(job: Job, data: RunData, task: Task) -> Iterator[Outcome]:
@@ -41,11 +45,17 @@ def _outcomes(
     plan: Plan, job: Job, data: RunData, cuts: Iterable[Cut], execution: Execution
 ) -> Iterator[Outcome]:
     tasks: Iterable[Task] = (Task(split, cut, plan.roots) for split, cut in enumerate(cuts))
-    n_workers = joblib.effective_n_jobs(execution.n_jobs)
+    n_workers, idle_after = joblib.effective_n_jobs(execution.n_jobs), 0
     if n_workers == 1:
-        return itertools.chain.from_iterable(_work(job, data, task) for task in tasks)
+        for task in tasks:
+            yield from _work(job, data, task)
+        return
     if plan.n_candidates > 1:
-        tasks = divide(plan.roots, list(cuts), n_workers)
+        cuts = list(cuts)
+        tasks = divide(plan.roots, cuts, n_workers)
+        # Only if each task is a whole split are they known to be about as long as each other.
+        if len(tasks) == len(cuts) and len(tasks) % n_workers:
+            idle_after = len(tasks) - len(tasks) % n_workers
     backend, _ = joblib.parallel.get_active_backend()
     parallel = Parallel(
         execution.n_jobs,
@@ -54,7 +64,12 @@ def _outcomes(
     )
     shipment = Shipment(data)
     calls = (delayed(_work_elsewhere)(job, shipment, task) for task in tasks)
-    return itertools.chain.from_iterable(parallel(calls))
+    finished: list[Outcome] = []
+    for n_done, outcomes in enumerate(parallel(calls), 1):
+        yield from outcomes
+        finished += outcomes
+        if n_done == idle_after and execution.use_idle_time and backend.supports_return_generator:
+            execution.use_idle_time(finished)
 
 
 def run(

@@ -21,19 +21,35 @@ from .data import RunData
 
 # A worker is not told when a run ends, so it keeps the data for this long after each task.
 _SECONDS_KEPT = 2
-_received: "weakref.WeakValueDictionary[str, Shipment]" = weakref.WeakValueDictionary()
+_FEW_BYTES = 1 << 20
+
+
+class _Unpickled:
+    """The fields of a `RunData` that a worker has unpickled. They last while a timer holds them."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.fields = fields
+        self._timer: threading.Timer | None = None
+
+    def keep_a_while(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer = threading.Timer(_SECONDS_KEPT, setattr, (self, "_timer", None))
+        self._timer.daemon = True
+        self._timer.start()
+
+
+_kept: "weakref.WeakValueDictionary[str, _Unpickled]" = weakref.WeakValueDictionary()
 
 
 class Shipment:
     """A run's data as an argument of its tasks. On threads, it is never pickled."""
 
-    def __init__(self, data: RunData, token: str | None = None) -> None:
-        self.data, self._is_received = data, token is not None
-        self._token = token or uuid.uuid4().hex
-        self._keeper: threading.Timer | None = None
+    def __init__(self, data: RunData, unpickled: _Unpickled | None = None) -> None:
+        self.data, self._unpickled, self._token = data, unpickled, uuid.uuid4().hex
 
     @cached
-    def _packed(self) -> tuple[Array, list[Array], dict[str, Array]]:
+    def _packed(self) -> tuple[Array, list[Array], dict[str, Any]]:
         # joblib sends a user's memory map by the name of its file, if it sees it.
         arrays = {name: value for name, value in vars(self.data).items() if is_plain_array(value)}
         others = {name: value for name, value in vars(self.data).items() if name not in arrays}
@@ -50,18 +66,19 @@ class Shipment:
         return sum(array.nbytes for array in [pickled, *buffers, *arrays.values()])
 
     def keep_for_next_task(self) -> None:
-        if self._is_received:
-            if self._keeper is not None:
-                self._keeper.cancel()
-            self._keeper = threading.Timer(_SECONDS_KEPT, setattr, (self, "_keeper", None))
-            self._keeper.daemon = True
-            self._keeper.start()
+        if self._unpickled is not None:
+            self._unpickled.keep_a_while()
 
 
-def _receive(
-    token: str, pickled: Array, buffers: list[Array], arrays: dict[str, Array]
-) -> Shipment:
-    if (shipment := _received.get(token)) is None:
-        others = pickle.loads(pickled.data, buffers=buffers)
-        shipment = _received[token] = Shipment(RunData(**others | arrays), token)
-    return shipment
+def _receive(token: str, pickled: Array, buffers: list[Array], arrays: dict[str, Any]) -> Shipment:
+    # Nothing mapped may be kept, since joblib ends a run by waiting to delete its files. Data that
+    # is mostly arrays is quicker to map again than to copy.
+    is_mostly_arrays = sum(buffer.nbytes for buffer in buffers) > max(
+        4 * pickled.nbytes, _FEW_BYTES
+    )
+    if is_mostly_arrays:
+        return Shipment(RunData(**pickle.loads(pickled.data, buffers=buffers), **arrays))
+    if (unpickled := _kept.get(token)) is None:
+        fields = pickle.loads(pickled.data, buffers=map(np.array, buffers))
+        unpickled = _kept[token] = _Unpickled(fields)
+    return Shipment(RunData(**unpickled.fields, **arrays), unpickled)

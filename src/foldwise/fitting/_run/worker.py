@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -14,6 +14,7 @@ from .fitted import Assessor, Fitted, FittedChain, FittedStep
 from .plan import Candidate, Leaf, Node, Prefix
 from .sharing import Computed, Failed, Recut, Shared, transforms_as_it_fits
 from .steps import Step
+from .thread_pools import without_idle_threads
 
 # A step is fitted on the last one's fit_transform, and predicts each `Side` from its transform.
 _FIT_X, _FIT_Y = "X to fit on", "y to fit on"
@@ -68,10 +69,6 @@ class _Path:
     transformers: list[FittedStep] = field(default_factory=list)
     fit_time: float = 0
     test_time: float = 0
-
-
-def _call_own(model: Any, method: str, X: Any) -> Any:
-    return getattr(model, method)(X)
 
 
 def _candidates_under(node: Node) -> list[Candidate]:
@@ -189,17 +186,20 @@ class Worker:
     def _fit_last(self, leaf: Leaf, step: Step, inputs: Inputs, path: _Path) -> Any:
         model, keywords = step.make(), self._keywords(step, "fit")
         X, y = self._to_fit_on(leaf, inputs, path)
-        if self._job.stops_early:
-            validation = Rows(
-                inputs[Side.VALIDATION].get(may_write=leaf.may_write, is_last_use=path.is_alone),
-                self._split.y(Side.VALIDATION),
-                self._keywords(step, "fit", Side.VALIDATION),
-            )
-            fit_until_no_better(model, Rows(X, y, keywords), validation)
-        elif step.name:  # A pipeline passes y even if it is None.
-            model.fit(X, y, **keywords)
-        else:
-            fit(model, X, y, keywords)
+        with without_idle_threads(model, X, y):
+            if self._job.stops_early:
+                validation = Rows(
+                    inputs[Side.VALIDATION].get(
+                        may_write=leaf.may_write, is_last_use=path.is_alone
+                    ),
+                    self._split.y(Side.VALIDATION),
+                    self._keywords(step, "fit", Side.VALIDATION),
+                )
+                fit_until_no_better(model, Rows(X, y, keywords), validation)
+            elif step.name:  # A pipeline passes y even if it is None.
+                model.fit(X, y, **keywords)
+            else:
+                fit(model, X, y, keywords)
         return model
 
     def _end_in(self, leaf: Leaf, inputs: Inputs, path: _Path) -> Iterator[Outcome]:
@@ -223,23 +223,19 @@ class Worker:
 
         shorteners = {side: leaf.nesting.shortener(model) for side in Side if leaf.nesting}
         for candidate in candidates:
-            calls: dict[Side, Callable[[str, Any], Any]] = {
-                side: partial(_call_own, model)
-                if candidate.size is None or candidate.size == largest
-                else partial(shorteners[side].call, size=candidate.size)
-                for side in self._job.assessed_sides
-            }
             chain = FittedChain(path.transformers, model, candidate.layout)
             fit_time = path.fit_time + seconds_a_member * (candidate.size or 1)
             outcome = Outcome(candidate.number, self._split.number, fit_time)
-            for side, call in calls.items():
-                started = time.perf_counter()
+            for side in self._job.assessed_sides:
+                started, at_size = time.perf_counter(), None
+                if candidate.size is not None and candidate.size != largest:
+                    at_size = partial(shorteners[side].call, size=candidate.size)
                 outcome.results[side] = self._job.assessor.assess(
                     Fitted(
                         self._split,
                         side,
                         chain,
-                        call,
+                        at_size,
                         inputs.get(side),
                         leaf.may_write,
                         path.is_pairwise,
