@@ -12,6 +12,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn import model_selection as sk
 from sklearn.base import clone
+from sklearn.callback import FitCallback
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning, NotFittedError
@@ -82,6 +83,27 @@ def test_grids_scorers_and_schemes(seed):
     grid = [draw() for _ in range(1 + (seed % 4 == 0))]
     options = SCORINGS[seed % len(SCORINGS)] | {"return_train_score": seed % 2 == 1}
     assert_search_as_sklearn(MODEL, grid, features, cv=cv, **options)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 7, 12])
+def test_on_few_rows_ties_fall_as_in_sklearn_because_scores_agree_to_the_bit(n_classes):
+    names = [
+        "accuracy",
+        "balanced_accuracy",
+        "f1_macro",
+        "jaccard_macro",
+        "recall_micro",
+        "f1_micro",
+    ]
+    names += ["f1", "jaccard", "precision", "roc_auc"] if n_classes == 2 else ["f1_weighted"]
+    y = np.argsort(np.argsort(VALUES)) * n_classes // 120
+    grid, options = {"n_neighbors": range(1, 7)}, {"scoring": names, "refit": False, "cv": 2}
+    ours, theirs = by_both(
+        lambda m: m.GridSearchCV(KNeighborsClassifier(), grid, **options).fit(X, y).cv_results_
+    )
+    for key in theirs:
+        if "_test_" in key:
+            assert ours[key].tolist() == theirs[key].tolist(), key
 
 
 def test_large_test_sets_are_ranked_by_our_kernels():
@@ -169,7 +191,7 @@ def test_callbacks_and_own_searches_are_left_to_sklearn(capsys):
     with pytest.raises(ValueError, match="would ignore groups"):
         Steered(Ridge(), {}).fit(X, VALUES, groups=GROUPS)
 
-    class Counter:
+    class Counter(FitCallback):
         n_tasks = 0
 
         def setup(self, estimator, context):

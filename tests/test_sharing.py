@@ -392,7 +392,7 @@ def test_the_leader_is_refitted_while_a_worker_is_idle(n_fits, monkeypatch):
         time.sleep(0.05 * is_last)
         return is_larger * (-9 if is_last and n_fits == 2 else 1)
 
-    cv = [(range(90), range(90, 120)), (range(30, 120), range(30)), (range(60), range(60, 120))]
+    cv = [(~tested, tested) for tested in (GROUPS > 22, GROUPS < 7, GROUPS >= 15)]
     forest = ensemble.RandomForestRegressor(max_depth=1, random_state=0)
     options = {"y": VALUES, "cv": cv, "scoring": metrics.make_scorer(by_size), "n_jobs": 2}
     with joblib.parallel_config("threading"):

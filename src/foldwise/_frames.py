@@ -66,7 +66,9 @@ def select_columns(container: Any, positions: Sequence[int] | Array) -> Any:
     A sparse matrix becomes CSR, unless it is CSC.
     """
     if isinstance(container, np.ndarray):
-        return container[:, positions]
+        # take() is several times faster, but would first copy an array that has strides.
+        is_whole = container.flags.c_contiguous
+        return container.take(positions, axis=1) if is_whole else container[:, positions]
     if hasattr(container, "iloc"):
         return container.iloc[:, positions]
     if is_a(container, "pyarrow", *_ARROW_FRAMES):

@@ -23,9 +23,14 @@ from .._run.fitted import Fitted
 from .scorers import score_methods
 
 # On few rows, different candidates often tie, and then the last bit of a score decides their ranks.
-# These metrics are one division of two counts, so that bit is scikit-learn's. It scores the others.
+# So there we score only metrics whose last bit is scikit-learn's, or whose ties are equal outputs.
 _MOST_ROWS_WITH_TIES = 2000
-_SAME_TO_THE_BIT = {"accuracy", "precision", "recall", "f1", "jaccard"}
+_RATIOS = ("precision", "recall", "f1", "jaccard")
+_SAME_TO_THE_BIT = {"accuracy", *_RATIOS, *(f"{ratio}_micro" for ratio in _RATIOS)}
+_SELDOM_TIED = {"r2", "neg_mean_squared_error", "neg_root_mean_squared_error"}
+# NumPy adds up this many values one after another, as we do, and more of them in another order.
+_MOST_CLASSES_IN_TURN = 7
+_MEANS_OVER_CLASSES = {"balanced_accuracy", *(f"{ratio}_macro" for ratio in _RATIOS)}
 _OF_SEVERAL_CLASSES = {"roc_auc_ovr", "roc_auc_ovr_weighted", "top_k_accuracy"}
 _WITH_POSITIVE_LABEL = {"average_precision", "neg_brier_score"}
 _UNWEIGHTED_ONLY = {"neg_max_error", "neg_median_absolute_error"}
@@ -108,6 +113,14 @@ def _is_ordinary(metric: str, value: float) -> bool:
     return math.isfinite(value)
 
 
+def _ranked_alike(model: Any, weights: Any) -> set[str]:
+    """The metrics by which we would rank candidates as scikit-learn does, even on few rows."""
+    if weights is not None:
+        return _SELDOM_TIED
+    has_few_classes = len(getattr(model, "classes_", ())) <= _MOST_CLASSES_IN_TURN
+    return _SELDOM_TIED | _SAME_TO_THE_BIT | (_MEANS_OVER_CLASSES if has_few_classes else set())
+
+
 def kernel_scores(
     metrics: Collection[str], fitted: Fitted, weights: Any, *, will_be_ranked: bool
 ) -> dict[str, float]:
@@ -116,7 +129,7 @@ def kernel_scores(
     if y is None:
         return {}
     if will_be_ranked and length(y, "y") <= _MOST_ROWS_WITH_TIES:
-        metrics = _SAME_TO_THE_BIT.intersection(metrics) if weights is None else ()
+        metrics = _ranked_alike(fitted.last_step, weights).intersection(metrics)
     if weights is not None:
         weights = np.asarray(weights)
         # Rows of no weight are ignored here, where scikit-learn still counts their classes.

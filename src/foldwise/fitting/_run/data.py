@@ -65,8 +65,10 @@ class SplitData:
 
     def X(self, side: Side, *, is_pairwise: bool) -> Any:
         rows = self._cut.take(self.data.X, side)
+        if not is_pairwise:
+            return rows
         # Every side of a precomputed kernel keeps only the columns of the training rows.
-        return select_columns(rows, self._cut.rows(Side.TRAIN)) if is_pairwise else rows
+        return select_columns(rows, self._cut.rows(Side.TRAIN))
 
     def y(self, side: Side) -> Any:
         return self._cut.take(self.data.y, side)

@@ -102,11 +102,11 @@ class Plan:
 
 
 class _Planner:
-    def __init__(self, sizes_obstacle: str | None, varied: set[str]) -> None:
+    def __init__(self, sizes_obstacle: str | None, varied: set[str], n_candidates: int) -> None:
         self.roots: list[Node] = []
         self.obstacles: dict[str, None] = {}
         self._sizes_obstacle, self._varied = sizes_obstacle, varied
-        self._fingerprints = Fingerprints()
+        self._fingerprint = Fingerprints().of_step if n_candidates > 1 else id
         self._nodes: dict[object, Any] = {}
 
     def add(self, number: int, chain: Chain) -> None:
@@ -115,7 +115,7 @@ class _Planner:
         *transformers, last = chain.steps
         key: object
         for step in transformers:
-            key = Prefix, id(siblings), may_be_pairwise, self._fingerprints.of_step(step)
+            key = Prefix, id(siblings), may_be_pairwise, self._fingerprint(step)
             if key not in self._nodes:
                 made = step.make()
                 prefix = Prefix(step, may_write(made), may_be_pairwise and is_pairwise(made))
@@ -128,7 +128,7 @@ class _Planner:
             size = int(getattr(made, nesting.parameter))
             others = {name: v for name, v in last.settings.items() if name != nesting.parameter}
             last = replace(last, settings=others)
-        key = nesting or Leaf, id(siblings), may_be_pairwise, self._fingerprints.of_step(last)
+        key = nesting or Leaf, id(siblings), may_be_pairwise, self._fingerprint(last)
         if key not in self._nodes:
             leaf = Leaf(last, may_write(made), may_be_pairwise and is_pairwise(made), nesting)
             siblings.append(self._nodes.setdefault(key, leaf))
@@ -166,7 +166,7 @@ def make_plan(
     # A fitted estimator would take all that it has learnt to the workers.
     estimator = clone(estimator)
     varied = {name.rpartition("__")[2] for settings in candidates for name in settings}
-    planner = _Planner(sizes_obstacle, varied)
+    planner = _Planner(sizes_obstacle, varied, len(candidates))
     for number, settings in enumerate(candidates):
         planner.add(number, chain_of(estimator, settings, data.fit_params, must_split=must_split))
     if any(root.is_pairwise for root in planner.roots):

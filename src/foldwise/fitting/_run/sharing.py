@@ -74,7 +74,7 @@ class Recut(Shared):
     def get(self, *, may_write: bool, is_last_use: bool = False) -> Any:
         if not self._held:
             self._held.append(self._cut())
-        is_given_away = may_write or is_last_use or _may_be_tidied(self._held[0])
+        is_given_away = may_write or _may_be_tidied(self._held[0])
         return self._held.pop() if is_given_away else self._held[0]
 
 
