@@ -9,11 +9,12 @@ from pathlib import Path
 from foldwise._blocks.threads import n_threads
 
 from .first_call import TARGETS
-from .workloads import SWEEP, TRACKED
+from .workloads import RUNS, SWEEP, TRACKED
 from .workloads.base import SCALE
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-_PACKAGES = ["numpy", "numba", "scikit-learn", "pandas", "polars", "scors", "dask"]
+_PACKAGES = ["numpy", "numba", "scikit-learn", "pandas", "polars", "scors", "dask", "lightgbm"]
+_HEADER = ["Job", "Rows", "foldwise", "Fastest peer", "Ratio", "Target", "Peak bytes a row"]
 
 
 def publish(section, text):
@@ -65,7 +66,7 @@ def _compared(run):
 def _tracked_row(run):
     info = run["extra_info"]
     workload, (peer, seconds, ratio), used = (
-        TRACKED[info["name"]],
+        (TRACKED | RUNS)[info["name"]],
         _compared(run),
         info["bytes"] / info["rows"],
     )
@@ -74,7 +75,9 @@ def _tracked_row(run):
         memory += f" ({verdict(f'target {workload.most_bytes}', used <= workload.most_bytes)})"
     if "peer_bytes" in info:
         theirs = info["peer_bytes"] / info["rows"]
-        memory += f" (peer {figure(theirs)}, {verdict('target half', 2 * used <= theirs)})"
+        share = workload.memory_share
+        wanted = "target no more" if share == 1 else f"target {share:.0%} of it"
+        memory += f" (peer {figure(theirs)}, {verdict(wanted, used <= share * theirs)})"
     target = (
         verdict(f"{figure(round(workload.target, 2))}x", ratio >= workload.target)
         if workload.target
@@ -92,7 +95,6 @@ def _tracked_row(run):
 
 
 def tracked(results, first_calls):
-    header = ["Job", "Rows", "foldwise", "Fastest peer", "Ratio", "Target", "Peak bytes a row"]
     parts = [machine(results["machine_info"]["cpu"]["brand_raw"])]
     for section in dict.fromkeys(workload.section for workload in TRACKED.values()):
         runs = [
@@ -100,7 +102,7 @@ def tracked(results, first_calls):
             for run in results["benchmarks"]
             if TRACKED[run["extra_info"]["name"]].section == section
         ]
-        parts += [f"### {section}", table(header, map(_tracked_row, runs))]
+        parts += [f"### {section}", table(_HEADER, map(_tracked_row, runs))]
     rows = [
         [state, duration(seconds), verdict(duration(TARGETS[state]), seconds < TARGETS[state])]
         for state, seconds in first_calls.items()
@@ -110,6 +112,11 @@ def tracked(results, first_calls):
         table(["Kernel cache", "StratifiedKFold(5).split, 150 rows", "Target"], rows),
     ]
     return "\n\n".join(parts)
+
+
+def whole_runs(results):
+    processor = results["machine_info"]["cpu"]["brand_raw"]
+    return f"{machine(processor)}\n\n{table(_HEADER, map(_tracked_row, results['benchmarks']))}"
 
 
 def sweep(results):

@@ -6,8 +6,8 @@ import timeit
 
 import pytest
 
-from .memory import peak_bytes
-from .workloads import SWEEP, TRACKED
+from .memory import peak_bytes_once
+from .workloads import RUNS, SWEEP, TRACKED
 from .workloads.base import SCALE
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -45,12 +45,21 @@ def measure(benchmark, workload, budget):
     return case
 
 
+def measure_with_memory(benchmark, workload, budget):
+    case = measure(benchmark, workload, budget)
+    benchmark.extra_info["bytes"] = peak_bytes_once(case.ours)
+    if workload.memory_share:
+        benchmark.extra_info["peer_bytes"] = min(map(peak_bytes_once, case.peers.values()))
+
+
 @pytest.mark.parametrize("name", TRACKED)
 def test_tracked(benchmark, name):
-    case = measure(benchmark, TRACKED[name], budget=1)
-    benchmark.extra_info["bytes"] = peak_bytes(case.ours)
-    if TRACKED[name].compares_memory:
-        benchmark.extra_info["peer_bytes"] = min(map(peak_bytes, case.peers.values()))
+    measure_with_memory(benchmark, TRACKED[name], budget=1)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_runs(benchmark, name):
+    measure_with_memory(benchmark, RUNS[name], budget=5)
 
 
 @pytest.mark.parametrize("name", SWEEP)

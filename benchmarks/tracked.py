@@ -2,11 +2,13 @@
 
 from .first_call import first_call
 from .memory import peak_bytes
-from .workloads import TRACKED
+from .workloads import RUNS, TRACKED
+
+WORKLOADS = TRACKED | RUNS
 
 
 class Workloads:
-    params = (list(TRACKED),)
+    params = (list(WORKLOADS),)
     param_names = ("workload",)
     timeout = 600
     # At least two samples and at most ten, for no more than three seconds.
@@ -18,8 +20,8 @@ class Workloads:
         if name == self.built:
             return
         self.built = name
-        self.rows = TRACKED[name].scaled_rows
-        self.call = TRACKED[name].build(self.rows).ours
+        self.rows = WORKLOADS[name].scaled_rows
+        self.call = WORKLOADS[name].build(self.rows).ours
         self.call()
 
     def time_call(self, _):

@@ -32,7 +32,8 @@ class Case:
 class Workload:
     """`build` makes the inputs for a number of rows. `target` is a ratio over the fastest peer.
 
-    `most_bytes` is a target for our peak memory, in bytes a row.
+    `most_bytes` is a target for our peak memory, in bytes a row, and `memory_share` one for the
+    share of the peer's.
     """
 
     section: str
@@ -41,7 +42,7 @@ class Workload:
     build: Callable[[int], Case]
     target: float | None = None
     most_bytes: float | None = None
-    compares_memory: bool = False
+    memory_share: float = 0
 
     @property
     def scaled_rows(self):

@@ -255,7 +255,7 @@ WORKLOADS = [
     row("roc_auc on Dask's threads, float32, 100 chunks", 10**8, _auc_on_dask, 1 / 3),
     row("interval of roc_auc", 10**7, partial(_interval, False), 3),
     row("compare by roc_auc, with groups", 10**7, partial(_interval, True)),
-    row("out_of_fold, DummyRegressor", 10**7, _out_of_fold, 4, compares_memory=True),
+    row("out_of_fold, DummyRegressor", 10**7, _out_of_fold, 4, memory_share=0.5),
     *(
         row(f"{name}, few rows", 150, partial(_small, name))
         for name in [
