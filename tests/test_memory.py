@@ -4,6 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn import model_selection
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import foldwise as fw
 from benchmarks.memory import peak_bytes
@@ -91,3 +95,16 @@ def test_an_unfit_out_is_refused_untouched():
         with pytest.raises((ValueError, TypeError), match=message):
             fw.StratifiedKFold(300).assign(y=y, out=out)
         assert np.array_equal(out, before)
+
+
+@pytest.mark.parametrize(
+    "step", [StandardScaler(), StandardScaler(copy=False), FunctionTransformer(lambda X: X + 1)]
+)
+def test_a_search_holds_no_more_than_scikit_learns(step):
+    rng = np.random.default_rng(0)
+    X, y, model = rng.random((40_000, 20)), rng.random(40_000), make_pipeline(step, Ridge())
+
+    def search(module):
+        return module.GridSearchCV(model, {"ridge__alpha": [1, 2]}, cv=3, refit=False).fit(X, y)
+
+    assert peak_bytes(lambda: search(fw)) <= peak_bytes(lambda: search(model_selection))

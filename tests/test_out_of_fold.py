@@ -170,6 +170,8 @@ def test_mistakes_are_found_before_any_fit():
         (broken, y, {"groups": np.arange(200) // 2}, "would ignore groups"),
         (broken, y, {"cv": np.arange(200) % 2, "groups": np.arange(200) // 2}, "straddle"),
         (broken, y, {"sample_weight": -y}, "negative"),
+        (Ridge(alpha=-1), np.r_[y[1:], -2], {"metrics": "mean_squared_log_error"}, "y_true"),
+        (Ridge(alpha=-1), y + 0.5, {"metrics": "accuracy"}, "regression metric"),
         (LinearSVC(C=-1), y, {"metrics": "log_loss"}, "predict_proba"),
     ]:
         with pytest.raises(ValueError, match=f"^(?!The estimator failed).*{message}"):

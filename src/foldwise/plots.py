@@ -52,7 +52,9 @@ def _label_folds(axes: "Axes", names: Array) -> None:
 
 def scores(values: dict[str, Array], names: Array, classes: Array | None) -> "Figure":
     """A panel for each metric: its folds and their mean, or the summed confusion matrix."""
-    figure = _new_figure(len(values), 3.6, 3)
+    # Time windows have long names, which would otherwise squeeze the panels.
+    longest = min(max(len(as_text(name)) for name in names[:_MOST_TICKS]), 2 * _LONGEST_LABEL)
+    figure = _new_figure(len(values), 3.6 + 0.08 * max(longest - 4, 0), 3)
     for axes, (metric, by_fold) in zip(figure.get_axes(), values.items(), strict=True):
         axes.set_title(as_text(metric), parse_math=False)
         if classes is not None and by_fold.ndim > 1:
@@ -114,11 +116,13 @@ def search(
     return figure
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
 def _place_values(axes: "Axes", values: list[Any]) -> tuple[Array, bool]:
     """Where each of a parameter's values lies along the x axis, and whether they are numbers."""
-    if all(
-        isinstance(v, numbers.Real) and not isinstance(v, bool) and math.isfinite(v) for v in values
-    ):
+    if all(map(_is_number, values)):
         places = np.array(values, float)
         if places.min() > 0 and places.max() >= 50 * places.min():
             axes.set_xscale("log")
@@ -126,7 +130,8 @@ def _place_values(axes: "Axes", values: list[Any]) -> tuple[Array, bool]:
             axes.locator_params(axis="x", integer=bool((places % 1 == 0).all()))
         return places, True
     texts = [" ".join(str(value).split()) for value in values]
-    place_of = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    ranks = {text: v if _is_number(v) else math.inf for text, v in zip(texts, values, strict=True)}
+    place_of = {text: place for place, text in enumerate(sorted(ranks, key=ranks.__getitem__))}
     labels = [t if len(t) <= _LONGEST_LABEL else t[: _LONGEST_LABEL - 1] + "…" for t in place_of]
     _label_ticks(axes.xaxis, np.array(labels))
     axes.set_xlim(-0.5, len(labels) - 0.5)

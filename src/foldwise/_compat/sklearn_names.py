@@ -26,6 +26,12 @@ def has_callbacks(estimator: Any) -> bool:
     return any("callback" in name and name.startswith("_") for name in vars(estimator))
 
 
-def chooses_own_candidates(search: Any, base: type) -> bool:
-    """Whether a subclass overrides the method by which scikit-learn lets it steer a search."""
-    return getattr(type(search), "_run_search", None) is not getattr(base, "_run_search", None)
+def overrides_private_methods(search: Any) -> bool:
+    """Whether a subclass steers scikit-learn's search from within, as by ``_run_search``."""
+    bases = type(search).__mro__
+    theirs = next(kind for kind in bases if kind.__module__.startswith("sklearn.model_selection"))
+    return any(
+        name.startswith("_") and not name.endswith("__") and callable(getattr(theirs, name, None))
+        for kind in bases[: bases.index(theirs)]
+        for name in vars(kind)
+    )

@@ -125,7 +125,8 @@ def out_of_fold(
     options = Options(labels, pos_label, k, zero_division, known_classes)
     spec = specify(estimator, classes, metrics, methods, options)
     scheme = read_scheme(cv, X, y, groups, n_rows, stratify=known_classes is not None)
-    rehearse_scoring(spec, sample_weight)
+    tested_y = scheme.by_prediction(y)
+    rehearse_scoring(spec, tested_y, sample_weight)
     estimator, params = _routed(estimator, params or {}, sample_weight, scheme.groups)
 
     data = RunData(n_rows, X, y, params, {} if sample_weight is None else {WEIGHTS: sample_weight})
@@ -143,4 +144,4 @@ def out_of_fold(
         stops_early=stops_early,
     )
     (outcomes,) = run(plan, job, data, cuts, len(cuts), Execution(n_jobs, progress=progress))
-    return collect(spec, outcomes, scheme, data.y, sample_weight)
+    return collect(spec, outcomes, scheme, tested_y, sample_weight)

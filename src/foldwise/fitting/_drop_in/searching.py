@@ -7,7 +7,7 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from ... import plots
-from ..._compat.sklearn_names import chooses_own_candidates, has_callbacks, validate_parameters
+from ..._compat.sklearn_names import has_callbacks, overrides_private_methods, validate_parameters
 from ...splitters._checks import ignored_groups_error
 from .._cv import ignores_groups, read_cv
 from .._run.data import RunData, count_rows
@@ -36,10 +36,8 @@ class Search:
 
     def _why_unshared(self) -> str | None:
         """Why only scikit-learn's own ``fit`` will do, if so."""
-        bases = type(self).__mro__
-        theirs = next(kind for kind in bases if kind.__module__.startswith("sklearn.model_sel"))
-        if chooses_own_candidates(self, theirs):
-            return "this subclass chooses its own candidates"
+        if overrides_private_methods(self):
+            return "this subclass changes how scikit-learn searches"
         return "its callbacks are told of every fit" if has_callbacks(self) else None
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:

@@ -31,7 +31,7 @@ def _training_scores(spec: FitSpec, outcomes: list[Outcome], tested: Scores) -> 
 def collect(
     spec: FitSpec, outcomes: list[Outcome], scheme: Scheme, y: Any, weights: Any
 ) -> OutOfFold:
-    """Put the splits' outputs in the scheme's order, and score them."""
+    """Put the splits' outputs in the scheme's order, which `y` is in already, and score them."""
     column = column_of(scheme.folds)
     # Each split's piece is let go as soon as it has been copied.
     outputs = {
@@ -42,7 +42,6 @@ def collect(
         )
         for method in spec.methods
     }
-    y = scheme.by_prediction(y)
     evaluation = score_outputs(spec, column, y, outputs, scheme.by_prediction(weights))
     for name in spec.scorers:
         evaluation.values[name] = _by_split(outcomes, Side.TEST, name)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._columns.containers import on_host
 from ..._fold_column import FoldColumn
 from ..._metrics.metric import Metric
 from ..._statistics.data import open_data
@@ -16,7 +17,7 @@ from .._outputs import PREDICTIONS
 from .outputs import method_for
 from .spec import FitSpec
 
-_MOST_CLASSES_REHEARSED = 100
+_MOST_ROWS_REHEARSED = 100
 
 
 def _as_y_score(outputs: dict[str, Any], method: str) -> Any:
@@ -45,16 +46,30 @@ def score_outputs(
     return result
 
 
-def rehearse_scoring(spec: FitSpec, weights: Any) -> None:
-    """Raise now what scoring would otherwise raise after all the fitting."""
+def _telling_rows(y: Any) -> Any:
+    """A few targets, with the least among them: some metrics take no fraction, or none below 0."""
+    values = np.asarray(on_host(y))
+    if values.dtype.kind not in "biuf":
+        return None
+    lowest_row = np.unravel_index(values.argmin(), values.shape)[0]
+    return values[[*range(min(len(values), _MOST_ROWS_REHEARSED)), lowest_row]]
+
+
+def rehearse_scoring(spec: FitSpec, tested_y: Any, weights: Any) -> None:
+    """Raise now what scoring would otherwise raise after all the fitting, by a perfect model."""
     if weights is not None:
         # An executor checks the weights, whatever it is asked for.
         data = open_data(None, {"sample_weight": weights}, [], spec.options)
         execute(data, lambda executor: executor.compute([]))
     named = {name: metric for name, metric in spec.metrics.items() if isinstance(metric, str)}
-    if named and len(spec.classes) == 1 and len(spec.classes[0]) <= _MOST_CLASSES_REHEARSED:
-        # A perfect model, on one row of each class.
-        (classes,) = spec.classes
-        outputs = dict.fromkeys(spec.methods, np.eye(len(classes))) | {PREDICTIONS: classes}
+    truth, outputs = None, {}
+    if len(spec.classes) == 1 and len(spec.classes[0]) <= _MOST_ROWS_REHEARSED:
+        (truth,) = spec.classes
+        outputs = dict.fromkeys(spec.methods, np.eye(len(truth)))
+    elif not spec.classes and set(named.values()) - {"r2"} and tested_y is not None:
+        truth = _telling_rows(tested_y)
+    if named and truth is not None:
         with warnings.catch_warnings(action="ignore"):
-            score_outputs(replace(spec, metrics=named), None, classes, outputs, None)
+            score_outputs(
+                replace(spec, metrics=named), None, truth, outputs | {PREDICTIONS: truth}, None
+            )
