@@ -34,15 +34,15 @@ class Recording(HistGradientBoostingClassifier):
     """Keeps the numbers of the rows that it is given."""
 
     def fit(self, X, y, sample_weight=None, *, X_val=None, y_val=None, sample_weight_val=None):
-        self.fitted_, self.aside_ = X[:, 0].astype(int), X_val[:, 0].astype(int)
+        self.fitted_, self.aside_ = (np.asarray(each, int)[:, 0] for each in (X, X_val))
         return super().fit(X, y, X_val=X_val, y_val=y_val)
 
 
-def sides(y=Y, validation_size=0.2, **options):
+def sides(y=Y, validation_size=0.2, rows=ROW_NUMBERS, **options):
     """The rows that each model was fitted on, stopped on, and tested on."""
     result = fw.out_of_fold(
         Recording(max_iter=1),
-        ROW_NUMBERS,
+        rows,
         y,
         validation_size=validation_size,
         return_estimator=True,
@@ -110,6 +110,24 @@ def test_in_time_they_are_the_latest(cv, times):
     for fitted, aside, tested in sides(cv=cv, groups=times):
         assert order[fitted].max() < order[aside].min() <= order[aside].max() < order[tested].min()
         assert len(aside) / (len(aside) + len(fitted)) == pytest.approx(0.2, abs=0.05)
+
+
+def test_one_split_is_in_time_only_by_its_dates():
+    cv, y, days = (
+        fw.PredefinedSplit([-1] * 500 + [0] * 100),
+        np.r_[np.sort(Y[:500]), Y[500:]],
+        np.sort(DAYS),
+    )
+    ((fitted, aside, _),) = sides(y, cv=cv)
+    assert y[aside].mean() == pytest.approx(y[fitted].mean(), abs=0.01)
+    for own in (cv, fw.TimeSeriesSplit(2)):
+        for fitted, aside, _ in sides(rows=pd.DataFrame(ROW_NUMBERS, index=days), cv=own):
+            assert days[fitted].max() < days[aside].min()
+
+
+def test_a_size_that_large_groups_overrule_is_warned_of():
+    with pytest.warns(UserWarning, match="sets aside 200 rows in fold 0, where it asks for 80"):
+        sides(cv=fw.GroupKFold(3), groups=np.arange(N) // 200)
 
 
 LIGHTGBM = lightgbm.LGBMClassifier(n_estimators=300, learning_rate=0.3, verbose=-1, n_jobs=1)
@@ -197,6 +215,11 @@ def test_categories_regression_and_routing():
     ]:
         result = fw.out_of_fold(model, frame, X[:, 1], params=params, **options)
         assert all(n_rounds(model) < 100 for model in result.estimators)
+
+
+def test_catboost_predicts_one_dimension_however_many_classes_a_fold_has():
+    y, model = np.where(np.arange(N) // 30 == 10, 2, Y), clone(CATBOOST).set_params(iterations=2)
+    assert fw.out_of_fold(model, X, y, cv=fw.TimeSeriesSplit(2)).predictions.shape == (400,)
 
 
 class OwnPipeline(Pipeline):

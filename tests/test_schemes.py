@@ -84,10 +84,22 @@ def test_splits_that_test_each_row_once_give_rows_in_order():
         assert_close(result.predictions, sk.cross_val_predict(Ridge(), X, VALUES, cv=cv))
 
 
+def test_a_results_folds_serve_as_cv_for_its_predictions_unless_rows_repeat():
+    first = fw.out_of_fold(GaussianNB(), X, Y, cv=fw.TimeSeriesSplit(3))
+    given = (LogisticRegression(), first.probabilities, Y[first.rows])
+    stacked = fw.out_of_fold(*given, cv=first.folds)
+    assert np.array_equal(stacked.rows, np.arange(90))
+    assert_close(stacked.scores["accuracy"], sk.cross_val_score(*given, cv=first.folds))
+    first = fw.out_of_fold(GaussianNB(), X, Y, cv=SCHEMES["repeats"][0])
+    for call in (fw.out_of_fold, sk.cross_val_score):
+        with pytest.raises(ValueError, match="appears more than once"):
+            call(GaussianNB(), first.probabilities, Y[first.rows], cv=first.folds)
+
+
 def test_a_list_of_folds_is_its_repeats():
     cv = SCHEMES["grouped repeats"][0]
     expected = fw.out_of_fold(Ridge(), X, VALUES, cv=cv, groups=GROUPS)
-    result = fw.out_of_fold(Ridge(), X, VALUES, cv=cv.assign(groups=GROUPS))
+    result = fw.out_of_fold(Ridge(), X, VALUES, cv=iter(cv.assign(groups=GROUPS)))
     assert np.array_equal(result.rows, expected.rows)
     assert result.interval("r2") == expected.interval("r2")
     with pytest.raises(ValueError, match="straddle"):
@@ -147,6 +159,11 @@ def test_dates_come_from_an_index_or_a_list_of_splits_too():
     ):
         assert [label.get_text() for label in result.plot().axes[0].get_yticklabels()] == BY_DATE
     plt.close("all")
+    for index in (DAYS.dt.to_period("D"), DAYS.dt.date):
+        result = fw.out_of_fold(Ridge(), dated.set_axis(index), VALUES, cv=fw.TimeSeriesSplit(2))
+        assert result.folds.names.tolist() == BY_DATE
+    with pytest.raises(ValueError, match="train on the future"):
+        fw.out_of_fold(Ridge(), dated[::-1], VALUES, cv=fw.TimeSeriesSplit(2))
     drawn = fw.out_of_fold(Ridge(), dated, VALUES, cv=fw.ShuffleSplit(2))
     assert drawn.folds.names.tolist() == [0, 1]
 
@@ -181,6 +198,14 @@ def test_methods_that_cannot_serve_are_refused_before_any_fit(options, message):
     CALLS.clear()
     with pytest.raises(ValueError, match=message):
         fw.out_of_fold(make_pipeline(Spy(), RidgeClassifier()), X, Y, **options)
+    assert not CALLS
+
+
+@pytest.mark.parametrize("metric", [lambda y_true, y_pred: 0, lambda estimator, X, y: 0])
+def test_a_metric_that_takes_no_weights_is_refused_before_any_fit(metric):
+    CALLS.clear()
+    with pytest.raises(TypeError, match="takes no sample_weight"):
+        fw.out_of_fold(SpyModel(), X, Y, metrics=metric, sample_weight=WEIGHTS)
     assert not CALLS
 
 

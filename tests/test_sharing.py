@@ -403,6 +403,7 @@ def test_the_leader_is_refitted_while_a_worker_is_idle(n_fits, monkeypatch):
     assert search.best_estimator_ is refitted[-1]
 
 
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_lightgbm_keeps_to_its_workers_share_of_the_cores(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     for asked, expected in (({}, 1), ({"n_jobs": 2}, 2), ({"num_threads": 2}, 2)):

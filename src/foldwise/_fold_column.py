@@ -229,6 +229,11 @@ class FoldColumn:
         """Refuse data that these folds cannot split: of another length or order, or leaking."""
         open_table(folds=self.rows(), X=X, y=y, groups=groups)
         self.require_aligned({"X": X, "y": y, "groups": groups})
+        if self.source_rows is not None and np.bincount(self.source_rows).max() > 1:
+            raise ValueError(
+                "These are the folds of predictions, in which a row of the data appears more than "
+                "once, so it would be on both sides. Use GroupKFold, with groups=result.rows."
+            )
         if is_dask(groups):
             raise ValueError("split() would gather groups from Dask. Check them with balance().")
         if groups is not None:

@@ -50,6 +50,13 @@ def is_scorer(metric: Any) -> bool:
     return names[:1] == ["estimator"] or names[2:3] in (["y"], ["y_true"], ["y_test"])
 
 
+def takes_keyword(function: Callable[..., Any], name: str) -> bool:
+    """False only if its signature shows that it does not."""
+    parameters = _parameters(function)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return not parameters or takes_any or name in parameters
+
+
 def _is_sklearns(function: Callable[..., Any]) -> bool:
     unwrapped = getattr(function, "func", function)
     return str(getattr(unwrapped, "__module__", "")).startswith("sklearn.")

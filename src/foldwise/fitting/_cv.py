@@ -1,7 +1,7 @@
 """From a `cv` argument to the cuts of a run."""
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,12 +72,13 @@ def _fold_columns(cv: Any, X: Any, y: Any, groups: Any) -> list[Folds]:
     given = cv if isinstance(cv, list | tuple) else [cv]
     if not all(type(each) is Folds for each in given):
         return []
+    columns = []
     for folds in given:
         column_of(folds).require_fit_for(X, y, groups)
-    return [
-        Folds(column_of(folds).made_from(None, groups), index_dtype=folds.index_dtype)
-        for folds in given
-    ]
+        column = column_of(folds).made_from(None, groups)
+        column.source_rows = None  # They are rows of the data behind X, and not of X.
+        columns.append(Folds(column, index_dtype=folds.index_dtype))
+    return columns
 
 
 def _fold_cuts(folds: Folds) -> list[Cut]:
@@ -114,6 +115,7 @@ def read_cv(cv: Any, X: Any, y: Any, n_rows: int, split_params: dict[str, Any]) 
         raise TypeError(
             f"cv must be a number of folds, a splitter or a list of splits, not {cv!r}."
         )
+    cv = list(cv) if isinstance(cv, Iterator) and not hasattr(cv, "split") else cv
     groups = split_params.get("groups")
     if groups is not None and ignores_groups(cv):
         raise ignored_groups_error(cv)

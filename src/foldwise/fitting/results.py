@@ -91,7 +91,8 @@ class OutOfFold(Tabular):
         Parameters
         ----------
         metric, level
-            As for the function `interval`. The metric need not be among the `scores`.
+            As for the function `interval`. The metric need not be among the `scores`. Ranks are of
+            the `decisions` if there are any, and otherwise of the `probabilities`.
 
         Returns
         -------

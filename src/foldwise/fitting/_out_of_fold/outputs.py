@@ -41,4 +41,6 @@ def aligned(output: Any, method: str, model: Any, classes: list[Array]) -> Any:
         return [_aligned(method, *of_output) for of_output in by_output]
     if method != PREDICTIONS and len(classes) == 1:
         return _aligned(method, output, model.classes_, classes[0])
-    return as_output(output)
+    output = as_output(output)
+    # CatBoost gives a column where it has seen more than two classes, and else one dimension.
+    return output[:, 0] if len(classes) == 1 and output.shape[1:] == (1,) else output

@@ -16,22 +16,22 @@ from ...folds import Folds
 from .._cv import default_splitter, is_count, is_given_by_hand, read_cv, require_whole_groups
 from .._outputs import partition_of, places_in_row_order
 from .._run.cuts import Cut, Side, is_absent
-from .windows import window_names
+from .windows import Chronology, chronology_of
 
 
 @dataclass
 class Scheme:
     """`folds` has each prediction's split, and `places` gives where a split's predictions go.
 
-    `groups` has a group for each row of X. It may be None although the splits are `grouped`.
+    `groups` has a group for each row of X. It may be None although the splits keep groups whole.
     """
 
-    cv: Any
     cuts: list[Cut]
     folds: Folds
     places: Callable[[int], Array]
     groups: Any
     is_grouped: bool
+    chronology: Chronology | None = None
 
     def by_prediction(self, column: Any) -> Any:
         """A column of X's rows, with a row for each prediction instead."""
@@ -78,7 +78,7 @@ def read_scheme(cv: Any, X: Any, y: Any, groups: Any, n_rows: int, *, stratify: 
     is_grouped = groups is not None or any(column.is_grouped for column in columns)
     if len(columns) == 1:
         places = places_in_row_order(cuts, columns[0])
-        return Scheme(cv, cuts, splits.columns[0], places, columns[0].groups, is_grouped)
+        return Scheme(cuts, splits.columns[0], places, columns[0].groups, is_grouped)
 
     if not columns:
         _require_held_out(cuts, n_rows)
@@ -88,11 +88,14 @@ def read_scheme(cv: Any, X: Any, y: Any, groups: Any, n_rows: int, *, stratify: 
         groups = next((each.groups for each in columns if each.groups is not None), None)
         if groups is not None:
             require_whole_groups(cuts, groups)
+    chronology = None
     if (column := partition_of(cuts, n_rows)) is not None:
         column, places = column.made_from(index_of(y), groups), places_in_row_order(cuts, None)
     else:
-        column, places = _one_after_another(cuts, window_names(cv, cuts, X, groups))
+        chronology = None if columns else chronology_of(cv, cuts, X, groups, n_rows)
+        names = chronology and chronology.window_names(cuts)
+        column, places = _one_after_another(cuts, np.arange(len(cuts)) if names is None else names)
         assert column.source_rows is not None
         column = column.made_from(None, take(groups, column.source_rows))
     column.is_grouped = is_grouped
-    return Scheme(cv, cuts, Folds(column), places, groups, is_grouped)
+    return Scheme(cuts, Folds(column), places, groups, is_grouped, chronology)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._columns.containers import on_host
 from ..._fold_column import FoldColumn
+from ..._metrics.functions import takes_keyword
 from ..._metrics.metric import Metric
 from ..._statistics.data import open_data
 from ..._statistics.executor import execute
@@ -58,6 +59,11 @@ def _telling_rows(y: Any) -> Any:
 def rehearse_scoring(spec: FitSpec, tested_y: Any, weights: Any) -> None:
     """Raise now what scoring would otherwise raise after all the fitting, by a perfect model."""
     if weights is not None:
+        for name, given in spec.requested.items():
+            if callable(given) and not takes_keyword(given, "sample_weight"):
+                raise TypeError(
+                    f"The run is weighted, but {name} takes no sample_weight. Give it one."
+                )
         # An executor checks the weights, whatever it is asked for.
         data = open_data(None, {"sample_weight": weights}, [], spec.options)
         execute(data, lambda executor: executor.compute([]))

@@ -109,7 +109,7 @@ def called_method(name: str, metric: Metric, methods: list[str], classes: list[A
     if (method := _serving(metric, methods, classes)) is None:
         raise ValueError(
             f"{name} needs {' or '.join(_able(metric))}, but the methods of this run are "
-            f"{', '.join(methods)}. Name it in methods."
+            f"{', '.join(methods)}. Name it in methods, if the estimator has it."
         )
     return method
 

@@ -3,26 +3,32 @@
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from ..._algorithms import holdout
 from ..._columns import encode
 from ..._columns.taking import take
-from ..._messages import list_some
+from ..._messages import list_some, warn
 from ..._typing import Array
 from ...splitters._sizes import held_out_count
 from .._run.cuts import Cut, Side, ValidatingCut, is_absent
 from .._run.early_stopping import why_it_cannot_stop
 from .._run.plan import Leaf, Plan
 from .scheme import Scheme
-from .windows import time_order
+
+# Rows set aside in whole groups or timestamps may miss their number by this factor, unremarked.
+_SLACK = 2
 
 
 def require_booster(plan: Plan) -> None:
     (leaf,) = (node for node in plan.nodes() if isinstance(node, Leaf))
     model = leaf.step.make()
+    if isinstance(model, Pipeline):
+        raise ValueError(f"validation_size cannot reach the last step. {plan.obstacles[-1]}")
     if reason := why_it_cannot_stop(model, leaf.step.keywords.get("fit", ())):
-        problem = f"{type(model).__name__} has no use for validation_size, because {reason}."
-        raise ValueError(" ".join([problem, *plan.obstacles]))
+        raise ValueError(
+            f"{type(model).__name__} has no use for validation_size, because {reason}."
+        )
 
 
 def _latest(times: Array, n_wanted: int) -> Array:
@@ -62,13 +68,14 @@ def with_validation(scheme: Scheme, size: Any, n_rows: int, labels: Any) -> list
             "These folds keep groups whole, and so must the rows of validation_size, but a pickled "
             "or copied Folds does not hold the groups. Pass groups."
         )
-    times = time_order(scheme.cv, scheme.cuts, scheme.groups, n_rows)
+    times = None if scheme.chronology is None else scheme.chronology.order(scheme.groups, n_rows)
     classes = None if labels is None else encode(labels, "y")
     class_of_row, group_of_row = None if classes is None else classes[:], None
     if scheme.groups is not None and (groups := encode(scheme.groups, "groups")).size > 1:
         group_of_row = groups[:]
 
     cuts: list[Cut] = []
+    misses = []
     for number, cut in enumerate(scheme.cuts):
         # A row that is trained on twice goes to one side.
         rows = np.flatnonzero(~is_absent(cut.rows(Side.TRAIN), n_rows))
@@ -92,4 +99,8 @@ def with_validation(scheme: Scheme, size: Any, n_rows: int, labels: Any) -> list
                 "learn it. Lower validation_size."
             )
         cuts.append(ValidatingCut(cut, n_rows, rows[is_aside]))
+        if not n_wanted / _SLACK <= (n_aside := np.count_nonzero(is_aside)) <= n_wanted * _SLACK:
+            misses.append(f"{n_aside:,} rows in fold {name}, where it asks for {n_wanted:,}")
+    if misses:
+        warn(f"Groups and timestamps stay whole, so validation_size sets aside {misses[0]}.")
     return cuts

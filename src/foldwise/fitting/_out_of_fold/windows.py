@@ -1,7 +1,7 @@
 """Splits in time: the order of their rows, and the dates that they go by."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import TimeSeriesSplit
@@ -14,61 +14,86 @@ from ...splitters.time_series import GroupTimeSeriesSplit
 from .._cv import is_given_by_hand, is_known
 from .._run.cuts import Cut, Side
 
-
-def _moves_forward(cuts: Sequence[Cut], times: Array) -> bool:
-    return all(times[cut.rows(Side.TRAIN)].max() < times[cut.rows(Side.TEST)].min() for cut in cuts)
+_KINDS_OF_DATES = ("datetime64", "datetime", "date", "period")
 
 
-def _is_unknown(cv: Any) -> bool:
-    return is_given_by_hand(cv) or not is_known(cv)
+class Chronology(NamedTuple):
+    """The time of each row. If it is not known, the rows themselves are in order."""
+
+    times: Timeline | None
+
+    def order(self, groups: Any, n_rows: int) -> Array:
+        """A number for each row that grows with time, and is the same throughout a group."""
+        order = np.arange(n_rows) if self.times is None else self.times.codes[:]
+        if groups is None or (codes := encode(groups, "groups")).size == 1:
+            return order
+        earliest = np.full(codes.size, order.max(), order.dtype)
+        np.minimum.at(earliest, codes[:], order)
+        return codes.translate(earliest)
+
+    def window_names(self, cuts: Sequence[Cut]) -> Array | None:
+        """The first and last time that each split tests."""
+        if self.times is None:
+            return None
+        by_row = self.times.codes[:]
+        tested = (by_row[cut.rows(Side.TEST)] for cut in cuts)
+        ends = self.times.as_text([int(end) for each in tested for end in (each.min(), each.max())])
+        windows = zip(ends[::2], ends[1::2], strict=True)
+        return np.array(
+            [first if first == last else f"{first} to {last}" for first, last in windows]
+        )
 
 
-def _timeline_of_groups(cv: Any, cuts: Sequence[Cut], groups: Any) -> Timeline | None:
-    """The groups as timestamps, if that is what they are to these splits."""
-    if isinstance(cv, GroupTimeSeriesSplit):
-        return timeline(groups, "groups")
-    if groups is None or not _is_unknown(cv):
-        return None
-    try:
-        times = timeline(groups, "groups")
-    except ValueError:  # They are ids.
-        return None
-    return times if _moves_forward(cuts, times.codes[:]) else None
-
-
-def _is_in_row_order(cv: Any, cuts: Sequence[Cut]) -> bool:
-    return isinstance(cv, TimeSeriesSplit) or (
-        _is_unknown(cv)
-        and all(cut.rows(Side.TRAIN).max() < cut.rows(Side.TEST).min() for cut in cuts)
+def _moves_forward(cuts: Sequence[Cut], order: Array) -> bool:
+    return all(
+        order[cut.rows(Side.TRAIN)].max() <= order[cut.rows(Side.TEST)].min() for cut in cuts
     )
 
 
-def time_order(cv: Any, cuts: Sequence[Cut], groups: Any, n_rows: int) -> Array | None:
-    """A number for each row that grows with time and is one for a whole group, or None.
+def _dates_of_index(X: Any) -> Timeline | None:
+    index = index_of(X)
+    is_dated = index is not None and index.inferred_type in _KINDS_OF_DATES and not index.hasnans
+    return timeline(index, "the index of X") if is_dated else None
 
-    Splits that come from no known splitter are in time if they all train on what comes before.
-    """
-    if (times := _timeline_of_groups(cv, cuts, groups)) is not None:
-        return times.codes[:]
-    if not _is_in_row_order(cv, cuts):
+
+def _dates_of_groups(groups: Any) -> Timeline | None:
+    try:
+        times = None if groups is None else timeline(groups, "groups")
+    except ValueError:  # They are ids.
         return None
-    if groups is None or (codes := encode(groups, "groups")).size == 1:
-        return np.arange(n_rows)
-    return codes.translate(codes.first_rows)
+    return times if times is not None and times.codes.values.dtype.kind == "M" else None
 
 
-def window_names(cv: Any, cuts: Sequence[Cut], X: Any, groups: Any) -> Array:
-    """The first and last time that each split tests, or its number if the times are not known."""
-    times, index = _timeline_of_groups(cv, cuts, groups), index_of(X)
-    if times is not None and _is_unknown(cv) and times.codes.values.dtype.kind != "M":
-        times = None
-    has_dates = index is not None and index.dtype.kind == "M" and not index.hasnans
-    if times is None and has_dates and _is_in_row_order(cv, cuts):
-        times = timeline(index, "the index of X")
-    if times is None:
-        return np.arange(len(cuts))
-    by_row = times.codes[:]
-    tested = (by_row[cut.rows(Side.TEST)] for cut in cuts)
-    ends = times.as_text([int(end) for codes in tested for end in (codes.min(), codes.max())])
-    windows = zip(ends[::2], ends[1::2], strict=True)
-    return np.array([first if first == last else f"{first} to {last}" for first, last in windows])
+def _inferred(cuts: Sequence[Cut], X: Any, groups: Any, n_rows: int) -> Chronology | None:
+    """Splits of unknown origin are in time if they all train on what comes before their tests."""
+    for times in (_dates_of_groups(groups), _dates_of_index(X)):
+        if times is not None and times.codes.size > 1 and _moves_forward(cuts, times.codes[:]):
+            return Chronology(times)
+    # Without dates, one split may be any hold-out whose test rows were put last.
+    if len(cuts) == 1:
+        return None
+    if _moves_forward(cuts, np.arange(n_rows)):
+        return Chronology(None)
+    codes = None if groups is None else encode(groups, "groups")
+    is_numbered = codes is not None and codes.size > 1 and codes.values.dtype.kind in "iuf"
+    if codes is not None and is_numbered and _moves_forward(cuts, codes[:]):
+        return Chronology(Timeline(codes))
+    return None
+
+
+def chronology_of(
+    cv: Any, cuts: Sequence[Cut], X: Any, groups: Any, n_rows: int
+) -> Chronology | None:
+    """None unless the splits are in time."""
+    if isinstance(cv, GroupTimeSeriesSplit):
+        return Chronology(timeline(groups, "groups"))
+    if not isinstance(cv, TimeSeriesSplit):
+        is_unknown = is_given_by_hand(cv) or not is_known(cv)
+        return _inferred(cuts, X, groups, n_rows) if is_unknown else None
+    times = _dates_of_index(X)
+    if times is not None and not _moves_forward(cuts, times.codes[:]):
+        raise ValueError(
+            "TimeSeriesSplit takes the rows to be in time order, but by the index of X it would "
+            "train on the future. Sort the rows, or use GroupTimeSeriesSplit with groups=X.index."
+        )
+    return Chronology(times)

@@ -149,7 +149,9 @@ def _routed_keywords(
     try:
         routed = process_routing(whole.make(), method, **whole.keywords[method])
     except (TypeError, UnsetMetadataPassedError) as error:
-        raise _LeftWholeError("its steps do not request the parameters of fit") from error
+        raise _LeftWholeError(
+            f"it cannot route the parameters of fit: {error}".rstrip(".")
+        ) from error
     return {
         name: {each: dict(routed[name].get(each, {})) for each in _FITTING_METHODS}
         for name in steps
