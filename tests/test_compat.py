@@ -19,6 +19,7 @@ import pytest
 import threadpoolctl
 from numba.core.caching import IndexDataCacheFile
 from sklearn.linear_model import Ridge
+from sklearn.metrics import check_scoring
 
 import foldwise as fw
 from foldwise._compat import dask_names, dask_steps, dask_tasks, numba_compiler, openmp
@@ -109,12 +110,15 @@ def test_only_compat_imports_private_names():
         "sklearn.base:BaseEstimator._validate_params",
         "sklearn.base:BaseEstimator._parameter_constraints",
         "sklearn.metrics._scorer:_BaseScorer._accept_sample_weight",
+        "sklearn.metrics._scorer:_MultimetricScorer._scorers",
     ],
 )
 def test_a_search_without_one_of_scikit_learns_private_names(name, monkeypatch):
     hide(monkeypatch, name)
     options = {"params": {"sample_weight": runs.WEIGHTS}, "scoring": "r2", "error_score": "raise"}
     runs.assert_search_as_sklearn(Ridge(), {"alpha": [1, 9]}, **options)
+    bundle = check_scoring(Ridge(), ["r2", "neg_max_error"])
+    runs.assert_search_as_sklearn(Ridge(), {}, scoring=bundle, refit="r2")
     with pytest.raises(ValueError, match="alpha"):
         fw.GridSearchCV(Ridge(), {"alpha": [-1]}, error_score="raise").fit(runs.X, runs.Y)
 

@@ -145,6 +145,7 @@ TARGETS = {
     "three": THREE,
     "sorted": np.sort(THREE),
     "rare": (np.arange(120) % 70 == 0).astype(int),
+    "not in training": (np.arange(120) < 9).astype(int),
     "multilabel": np.c_[Y, X[:, 0] > 0],
     "values": abs(VALUES),
     "negative values": VALUES,

@@ -24,6 +24,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import check_estimator
 
 import foldwise as fw
 from foldwise.fitting._run import progress
@@ -156,6 +157,23 @@ def test_clone_pickle_and_nesting(kind):
     assert loaded.score(X, Y) == search.score(X, Y)
     assert not hasattr(MODEL[0], "mean_")
     assert kind.__name__ in loaded._repr_html_()
+
+
+def test_scorers_that_check_scoring_has_bundled():
+    bundle = metrics.check_scoring(GaussianNB(), ["f1", "accuracy"])
+    search = assert_search_as_sklearn(GaussianNB(), {}, scoring=bundle, refit="f1")
+    assert search.score(X, Y) == search.scorer_["f1"](search, X, Y)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_checks_of_an_estimator():
+    def failures(m):
+        search = m.GridSearchCV(Ridge(), {"alpha": [1, 2]}, cv=2, error_score="raise")
+        checks = check_estimator(search, on_fail=None)
+        return {check["check_name"] for check in checks if check["status"] == "failed"}
+
+    ours, theirs = by_both(failures)
+    assert ours <= theirs
 
 
 def test_searches_within_runs():

@@ -307,6 +307,20 @@ def test_sizes_nest_for_three_classes_with_weights_and_within_a_grid():
         assert_search_as_sklearn(model, grid, y=y, params=params, **options)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"min_child_weight": 5, "subsample": 0.7, "subsample_freq": 1},
+        {"min_split_gain": 3, "colsample_bytree": 0.2},
+        {"extra_trees": True, "min_child_samples": 20},
+        {"min_split_gain": 9, "subsample": 0.5, "subsample_freq": 1, "boosting_type": "rf"},
+        {"min_child_samples": 999},
+    ],
+)
+def test_lightgbm_rounds_that_find_no_split(options):
+    search_sizes(lgb(**options), [1, 5, 12, 40], scoring="neg_log_loss")
+
+
 def test_one_ensemble_is_grown_in_each_split(monkeypatch):
     grown, grow = [], ensemble.RandomForestRegressor.fit
     spy = lambda self, X, y: grown.append(self.n_estimators) or grow(self, X, y)  # noqa: E731

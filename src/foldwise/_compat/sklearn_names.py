@@ -35,3 +35,9 @@ def overrides_private_methods(search: Any) -> bool:
         for kind in bases[: bases.index(theirs)]
         for name in vars(kind)
     )
+
+
+def unbundled(scoring: Any) -> Any:
+    """The scorers, by name, that ``check_scoring`` has bundled. Anything else as it is."""
+    is_sklearns = type(scoring).__module__.startswith("sklearn.")
+    return getattr(scoring, "_scorers", scoring) if is_sklearns else scoring

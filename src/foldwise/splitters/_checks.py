@@ -17,8 +17,8 @@ def require_enough(k: int, available: int, noun: str) -> None:
     """Refuse more folds than there are rows, or groups, to fill them."""
     if k > available:
         raise ValueError(
-            f"n_splits={k} is greater than the number of {noun}s, {available}, so a fold would "
-            "be empty. Lower n_splits."
+            f"n_splits={k} is greater than the number of {noun}s, n_{noun}s={available}, so a fold "
+            "would be empty. Lower n_splits."
         )
 
 

@@ -95,6 +95,9 @@ def _columns(
     if is_of_values:
         return _of_values(metrics, y, output)
     if method == "predict":
+        # Their scorers fail if the model has not seen the positive class.
+        if 1 not in np.asarray(getattr(fitted.last_step, "classes_", [1])).tolist():
+            metrics = [metric for metric in metrics if metric not in _RATIOS]
         return _Columns(metrics, y, "y_pred", output)
     return _of_scores(metrics, fitted, y, method)
 

@@ -9,6 +9,7 @@ from typing import Any
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer, get_scorer_names
 
+from ..._compat.sklearn_names import unbundled
 from ..._metrics.table import METRICS
 
 # The name of the one score, unless `scoring` gives several.
@@ -48,6 +49,7 @@ def _read_one(estimator: Any, scoring: Any) -> Scorer:
 
 
 def is_several(scoring: Any) -> bool:
+    scoring = unbundled(scoring)
     return (
         isinstance(scoring, Collection) and not isinstance(scoring, str) and not callable(scoring)
     )
@@ -56,6 +58,7 @@ def is_several(scoring: Any) -> bool:
 def read_scoring(estimator: Any, scoring: Any) -> dict[str, Scorer]:
     if not is_several(scoring):
         return {ONLY_SCORE: _read_one(estimator, scoring)}
+    scoring = unbundled(scoring)
     check_scoring(estimator, scoring)  # Refuses repeats, and names that are not strings.
     named = scoring if isinstance(scoring, Mapping) else {name: name for name in scoring}
     return {name: _read_one(estimator, each) for name, each in named.items()}

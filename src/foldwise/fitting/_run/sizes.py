@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 from .._estimators import full_name, with_attributes
+from .cuts import Side
 
 # With these, each round of a booster depends on the rounds before it alone.
 _LIGHTGBM_EXTRAS = {
@@ -24,17 +25,21 @@ _HARMLESS_KEYWORDS = {"sample_weight", "categorical_feature", "feature_name", "v
 
 
 class Shortener:
-    """Calls a fitted ensemble as if it had fewer members. Sizes are asked for from the least up."""
+    """Calls an ensemble as if it had fewer members. It is made before the ensemble is fitted."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
 
-    def call(self, method: str, X: Any, size: int) -> Any:
+    def fit_keywords(self) -> dict[str, Any]:
+        return {}
+
+    def call(self, size: int, side: Side, method: str, X: Any) -> Any:
+        """Sizes are asked for from the least up, and a side always has the same X."""
         raise NotImplementedError
 
 
 class _Forest(Shortener):
-    def call(self, method: str, X: Any, size: int) -> Any:
+    def call(self, size: int, side: Side, method: str, X: Any) -> Any:
         trees = self.model.estimators_[:size]
         return getattr(with_attributes(self.model, estimators_=trees, n_estimators=size), method)(X)
 
@@ -44,26 +49,36 @@ class _Staged(Shortener):
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
-        self._reached: dict[str, tuple[Iterator[Any], int, Any]] = {}
+        self._reached: dict[tuple[Side, str], tuple[Iterator[Any], int, Any]] = {}
 
-    def call(self, method: str, X: Any, size: int) -> Any:
-        if method not in self._reached:
-            self._reached[method] = getattr(self.model, f"staged_{method}")(X), 0, None
-        stages, n_read, output = self._reached.pop(method)
+    def call(self, size: int, side: Side, method: str, X: Any) -> Any:
+        if (side, method) not in self._reached:
+            self._reached[side, method] = getattr(self.model, f"staged_{method}")(X), 0, None
+        stages, n_read, output = self._reached.pop((side, method))
         for output in itertools.islice(stages, size - n_read):  # noqa: B007 (the last is wanted)
             pass
-        self._reached[method] = stages, size, output
+        self._reached[side, method] = stages, size, output
         is_column = method == "decision_function" and output.shape[1:] == (1,)
         return output[:, 0] if is_column else output
 
 
 class _LightGBM(Shortener):
-    def call(self, method: str, X: Any, size: int) -> Any:
-        return getattr(self.model, method)(X, num_iteration=size)
+    """A round that finds no split is dropped. A later one, on another sample, may yet find one."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self._n_kept_by_round: list[int] = []
+
+    def fit_keywords(self) -> dict[str, Any]:
+        counts = self._n_kept_by_round
+        return {"callbacks": [lambda state: counts.append(state.model.current_iteration())]}
+
+    def call(self, size: int, side: Side, method: str, X: Any) -> Any:
+        return getattr(self.model, method)(X, num_iteration=self._n_kept_by_round[size - 1])
 
 
 class _XGBoost(Shortener):
-    def call(self, method: str, X: Any, size: int) -> Any:
+    def call(self, size: int, side: Side, method: str, X: Any) -> Any:
         return getattr(self.model, method)(X, iteration_range=(0, size))
 
 

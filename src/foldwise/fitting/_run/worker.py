@@ -13,6 +13,7 @@ from .early_stopping import Rows, fit_until_no_better
 from .fitted import Assessor, Fitted, FittedChain, FittedStep
 from .plan import Candidate, Leaf, Node, Prefix
 from .sharing import Computed, Failed, Recut, Shared, transforms_as_it_fits
+from .sizes import Shortener
 from .steps import Step
 from .thread_pools import without_idle_threads
 
@@ -183,8 +184,12 @@ class Worker:
             test_time=path.test_time + test_time / n_sharing,
         )
 
-    def _fit_last(self, leaf: Leaf, step: Step, inputs: Inputs, path: _Path) -> Any:
+    def _fit_last(
+        self, leaf: Leaf, step: Step, inputs: Inputs, path: _Path
+    ) -> tuple[Any, Shortener | None]:
         model, keywords = step.make(), self._keywords(step, "fit")
+        if shortener := leaf.nesting and leaf.nesting.shortener(model):
+            keywords |= shortener.fit_keywords()
         X, y = self._to_fit_on(leaf, inputs, path)
         with without_idle_threads(model, X, y):
             if self._job.stops_early:
@@ -200,7 +205,7 @@ class Worker:
                 model.fit(X, y, **keywords)
             else:
                 fit(model, X, y, keywords)
-        return model
+        return model, shortener
 
     def _end_in(self, leaf: Leaf, inputs: Inputs, path: _Path) -> Iterator[Outcome]:
         """Fit a last step, and assess each candidate that ends in it."""
@@ -211,7 +216,7 @@ class Worker:
             step = leaf.step if largest is None else leaf.at_size(largest)
             # After a failure, the smaller sizes need the data again.
             own_path = replace(path, is_alone=False) if is_nested else path
-            model = self._fit_last(leaf, step, inputs, own_path)
+            model, shortener = self._fit_last(leaf, step, inputs, own_path)
         except Exception as error:
             failed = [candidate for candidate in candidates if candidate.size == largest]
             yield from self._fail(error, failed, path, started)
@@ -221,15 +226,14 @@ class Worker:
             return
         seconds_a_member = (time.perf_counter() - started) / sum(c.size or 1 for c in candidates)
 
-        shorteners = {side: leaf.nesting.shortener(model) for side in Side if leaf.nesting}
         for candidate in candidates:
             chain = FittedChain(path.transformers, model, candidate.layout)
             fit_time = path.fit_time + seconds_a_member * (candidate.size or 1)
             outcome = Outcome(candidate.number, self._split.number, fit_time)
             for side in self._job.assessed_sides:
                 started, at_size = time.perf_counter(), None
-                if candidate.size is not None and candidate.size != largest:
-                    at_size = partial(shorteners[side].call, size=candidate.size)
+                if shortener and candidate.size and candidate.size != largest:
+                    at_size = partial(shortener.call, candidate.size, side)
                 outcome.results[side] = self._job.assessor.assess(
                     Fitted(
                         self._split,
