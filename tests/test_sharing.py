@@ -1,5 +1,6 @@
 """Whatever candidates have in common is done once, and that changes no result."""
 
+import threading
 import time
 import weakref
 from functools import partial
@@ -44,6 +45,7 @@ from .runs import (
     Y,
     assert_same,
     assert_search_as_sklearn,
+    by_both,
 )
 
 pytestmark = pytest.mark.usefixtures("one_thread")
@@ -395,24 +397,48 @@ def test_tasks_cover_every_fit_once_and_fill_the_workers(n_splits, n_workers):
     assert len(divided) == -(-n_splits // n_workers) * n_workers
 
 
+def test_a_vectoriser_is_not_fitted_again_by_a_worker_that_can_refit(monkeypatch):
+    n_texts, own = [], TfidfVectorizer.fit_transform
+    counting = lambda self, X, y=None: n_texts.append(len(X)) or own(self, X)  # noqa: E731
+    monkeypatch.setattr(TfidfVectorizer, "fit_transform", counting)
+    model, grid = (
+        make_pipeline(TfidfVectorizer(), MultinomialNB()),
+        {"multinomialnb__alpha": [1, 99]},
+    )
+    for refit, expected in ((True, [80] * 3 + [120]), (False, [80] * 4)):
+        n_texts.clear()
+        with joblib.parallel_config("threading"):
+            search = fw.GridSearchCV(
+                model, grid, cv=3, n_jobs=2, refit=refit, scoring="neg_log_loss"
+            )
+            search.fit(TEXTS, Y)
+        assert sorted(n_texts) == expected
+
+
 @pytest.mark.parametrize("n_fits", [1, 2])
 def test_the_leader_is_refitted_while_a_worker_is_idle(n_fits, monkeypatch):
-    refitted, refit = [], refitting.fit
-    monkeypatch.setattr(refitting, "fit", lambda *given: refitted.append(given[0]) or refit(*given))
+    refitted, refit, has_begun = [], refitting.fit, threading.Event()
+
+    def noting(model, *given):
+        refitted.append(model)
+        has_begun.set()
+        refit(model, *given)
+
+    monkeypatch.setattr(refitting, "fit", noting)
 
     def by_size(y_true, y_pred):
         """The larger forest wins the first two splits, and the last and least may overturn that."""
         is_larger, is_last = len(np.unique(y_pred)) > 2, len(y_true) == 60
-        time.sleep(0.05 * is_last)
+        assert not is_last or has_begun.wait(20)
         return is_larger * (-9 if is_last and n_fits == 2 else 1)
 
     cv = [(~tested, tested) for tested in (GROUPS > 22, GROUPS < 7, GROUPS >= 15)]
     forest = ensemble.RandomForestRegressor(max_depth=1, random_state=0)
-    options = {"y": VALUES, "cv": cv, "scoring": metrics.make_scorer(by_size), "n_jobs": 2}
+    grid = {"n_estimators": [1, 9]}
+    options = {"cv": cv, "scoring": metrics.make_scorer(by_size), "n_jobs": 2}
     with joblib.parallel_config("threading"):
-        search = assert_search_as_sklearn(
-            forest, {"n_estimators": [1, 9]}, **options | {"return_train_score": False}
-        )
+        search, expected = by_both(lambda m: m.GridSearchCV(forest, grid, **options).fit(X, VALUES))
+    assert_same(search.predict(X), expected.predict(X))
     assert [model.n_estimators for model in refitted] == [9, 1][:n_fits]
     assert search.best_estimator_ is refitted[-1]
 

@@ -102,9 +102,8 @@ def _sizes_obstacle(scoring: Scoring) -> str | None:
 
 def _is_safe_to_fit_in_vain(plan: Plan) -> bool:
     """Whether a fit on the user's own X leaves no mark on it, and takes just one worker's place."""
-    return all(
-        not node.may_write
-        and (not isinstance(node, Leaf) or (node.nesting and fits_on_one_thread(node.step.make())))
+    return len(plan.roots) == 1 and all(
+        not node.may_write and (not isinstance(node, Leaf) or fits_on_one_thread(node.step.make()))
         for node in plan.nodes()
     )
 

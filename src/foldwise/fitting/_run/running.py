@@ -52,7 +52,7 @@ def _outcomes(
         return
     if plan.n_candidates > 1:
         cuts = list(cuts)
-        tasks = divide(plan.roots, cuts, n_workers)
+        tasks = divide(plan.roots, cuts, n_workers, has_other_work=bool(execution.use_idle_time))
         # Only if each task is a whole split are they known to be about as long as each other.
         if len(tasks) == len(cuts) and len(tasks) % n_workers:
             idle_after = len(tasks) - len(tasks) % n_workers

@@ -27,7 +27,18 @@ _LEAST_VALUES_TO_GAIN = 200_000
 # OpenBLAS shares a longer dot product among its threads, so its rounding would depend on them.
 _MOST_COEFFICIENTS = 10_000
 _THREAD_COUNTS = ("n_jobs", "num_threads", "num_thread", "nthread", "nthreads")
-_THREADED_ONLY_IF_ASKED = ("sklearn.BaseForest", "sklearn.BaseGradientBoosting")
+_THREADED_ONLY_IF_ASKED = {
+    f"sklearn.{name}"
+    for name in (
+        "BaseForest",
+        "BaseGradientBoosting",
+        "BernoulliNB",
+        "ComplementNB",
+        "LinearSVC",
+        "MultinomialNB",
+        "SGDClassifier",
+    )
+}
 
 
 @functools.cache
@@ -58,9 +69,12 @@ def _thread_counts(model: Any) -> set[int]:
 
 
 def fits_on_one_thread(model: Any) -> bool:
-    """Whether an ensemble is known to."""
-    counts = _thread_counts(model)
-    return counts == {1} or (not counts and is_among(model, _THREADED_ONLY_IF_ASKED))
+    """Whether it is known to."""
+    if is_among(model, _THREADED_ONLY_IF_ASKED):
+        return _thread_counts(model) <= {1}
+    return is_among(model, ("lightgbm.LGBMModel", "xgboost.XGBModel")) and _thread_counts(
+        model
+    ) == {1}
 
 
 @contextlib.contextmanager
