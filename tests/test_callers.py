@@ -150,10 +150,11 @@ def test_multilabel_asks_for_groups(routing):
 
 
 def test_drop_ins_are_sklearns_classes():
-    for name in set(fw.__all__) & set(dir(sk)) - {"train_test_split"}:
-        arguments = {"LeavePOut": [2], "LeavePGroupsOut": [2], "PredefinedSplit": [[0, 1]]}.get(
-            name, []
-        )
+    functions = {"train_test_split", "cross_validate", "cross_val_score", "cross_val_predict"}
+    needed = {"LeavePOut": [2], "LeavePGroupsOut": [2], "PredefinedSplit": [[0, 1]]}
+    needed |= dict.fromkeys(["GridSearchCV", "RandomizedSearchCV"], (model, {}))
+    for name in set(fw.__all__) & set(dir(sk)) - functions:
+        arguments = needed.get(name, [])
         ours = getattr(fw, name)(*arguments)
         assert isinstance(ours, getattr(sk, name))
         assert repr(ours) == repr(getattr(sk, name)(*arguments))

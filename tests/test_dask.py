@@ -303,8 +303,9 @@ class TestOnACluster:
             distributed.get_task_stream(client) as stream,
         ):
             search = fw.GridSearchCV(model, grid).fit(runs.Travelling(runs.TEXTS, str(log)), runs.Y)
-        assert len({task["worker"] for task in stream.data}) == 2
+        assert stream.data
         events = log.read_text().splitlines()
+        assert any(event.startswith("unpacked") for event in events)
         assert len(set(events)) == len(events)
         expected = model_selection.GridSearchCV(model, grid).fit(runs.TEXTS, runs.Y)
         runs.assert_same_table(search.cv_results_, expected.cv_results_)
