@@ -1,6 +1,6 @@
 """Type aliases that every layer shares."""
 
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,3 +16,15 @@ class Rows(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, block: slice, /) -> Array: ...
+
+
+class Matrix(NamedTuple):
+    """Rows of floats in any layout, for which a kernel is compiled once.
+
+    Item ``[i, j]`` is ``items[i * row_step + j * column_step]``.
+    """
+
+    items: Array
+    width: int
+    row_step: int
+    column_step: int

@@ -58,7 +58,7 @@ def _summarise_partition(
     return held(recipe.start, function, recipe.assemble(pieces))
 
 
-def _send_partition(send: Callable[[Partition], Result], recipe: _Recipe, *pieces: Any) -> Result:
+def _of_partition(send: Callable[[Partition], Result], recipe: _Recipe, *pieces: Any) -> Result:
     return released(_summarise_partition(send, recipe, *pieces))
 
 
@@ -164,7 +164,7 @@ class ClusterTable(Table):
         bounds: Sequence[int],
     ) -> tuple[Summary, list[Result]]:
         graph = Graph()
-        sent = self._for_each_partition(graph, _send_partition, send)
+        sent = self._for_each_partition(graph, _of_partition, send)
         summary, arrivals = exchange.route(graph, sent, merge, bounds)
         shared = graph.constant(receive)
         received = [
@@ -201,6 +201,15 @@ class ClusterTable(Table):
             return released(held(0, summarise, partition)) if summarise and partition.n else 0
 
         return series.by_position(first_column(column), lead, written, dtype, summary)
+
+    def lazy_array(
+        self, function: Callable[[Partition], Array], dtype: DTypeLike, row_shape: tuple[int, ...]
+    ) -> Any:
+        graph = Graph()
+        shared, partitions = graph.constant(function), self._partitions(graph)
+        calls = [(shared, recipe, *pieces) for recipe, pieces in partitions]
+        lengths = [recipe.n for recipe, _ in partitions]
+        return graph.array(_of_partition, calls, lengths, dtype, row_shape)
 
     def _write_array(
         self,

@@ -33,7 +33,7 @@ class Graph:
 
     def __init__(self) -> None:
         self._token = uuid.uuid4().hex
-        self._tasks: dict[tuple[str, int], Any] = {}
+        self._tasks: dict[tuple[Any, ...], Any] = {}
         self._inputs: list[Delayed] = []
         self._has_only_arrays = True
 
@@ -88,9 +88,12 @@ class Graph:
         arguments: Sequence[Sequence[Any]],
         lengths: Sequence[int],
         dtype: DTypeLike,
+        row_shape: tuple[int, ...] = (),
     ) -> Any:
-        """A Dask array of one dimension, with a chunk for each of these calls of `function`."""
-        name = f"folds-{self._token}"
+        """A Dask array with a chunk of whole rows for each of these calls of `function`."""
+        name = f"written-{self._token}"
         for number, of_chunk in enumerate(arguments):
-            self._tasks[name, number] = Task((name, number), function, *of_chunk)
-        return da.Array(self._with_inputs(name), name, (tuple(lengths),), dtype)
+            key = (name, number, *(0 for _ in row_shape))
+            self._tasks[key] = Task(key, function, *of_chunk)
+        chunks = (tuple(lengths), *((size,) for size in row_shape))
+        return da.Array(self._with_inputs(name), name, chunks, dtype)

@@ -5,7 +5,7 @@ from .containers import columns_of, length, unwrap
 from .encoding import combine, encode, encode_columns, unite
 from .errors import refuse_rows
 from .numbers import Numbers
-from .tables import open_table, require_aligned
+from .tables import distinct_values, open_table, require_aligned
 from .value_counts import (
     ValueCounts,
     changed_error,
@@ -28,6 +28,7 @@ __all__ = [
     "count_block",
     "count_in_batches",
     "count_values",
+    "distinct_values",
     "encode",
     "encode_columns",
     "length",

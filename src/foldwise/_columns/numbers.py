@@ -15,13 +15,13 @@ from .errors import refuse_non_finite
 from .objects import refuse_missing
 
 
-def _numeric(data: Any, name: str) -> Array:
+def numeric(data: Any, name: str) -> Array:
     """Any container as an array of booleans, integers or floats, copied only if it must be."""
     if type(data) is np.ndarray and data.dtype.kind in "biuf" and data.ndim:
         return data
     if (columns := frame_columns(data)) is not None:
         # Each column is then copied as one run, as frames themselves do.
-        return np.array([_numeric(column, name) for column in columns]).T
+        return np.array([numeric(column, name) for column in columns]).T
     may_have_columns = (
         isinstance(data, list | tuple)
         or len(getattr(data, "shape", ())) > 1
@@ -30,7 +30,7 @@ def _numeric(data: Any, name: str) -> Array:
     column = as_array(data, name) if may_have_columns else unwrap(data, name)
     if isinstance(column, CategoryColumn):
         codes = encode(data, name)
-        return _numeric(codes.values, name)[codes[:]]
+        return numeric(codes.values, name)[codes[:]]
     if isinstance(column, np.ndarray):
         if column.dtype.kind in "biuf":
             return column
@@ -42,7 +42,7 @@ def _numeric(data: Any, name: str) -> Array:
 def _objects_as_numbers(objects: Array, name: str) -> Array:
     is_array_of_rows = len(objects) and objects.ndim == 1 and np.ndim(objects[0])
     if is_array_of_rows:
-        return _numeric(objects.tolist(), name)
+        return numeric(objects.tolist(), name)
     # NumPy would parse text such as "1.5".
     holds_text = any(issubclass(kind, str | bytes) for kind in set(map(type, objects.flat)))
     if not holds_text:
@@ -71,7 +71,7 @@ class Numbers:
     """
 
     def __init__(self, data: Any, name: str) -> None:
-        values = _numeric(data, name)
+        values = numeric(data, name)
         if values.ndim not in (1, 2) or values.shape[1:] == (0,):
             raise ValueError(f"{name} must have one or two dimensions, not shape {values.shape}.")
         self.name = name

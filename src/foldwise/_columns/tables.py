@@ -6,6 +6,7 @@ from typing import Any
 from .._blocks import Survey, Table, index_of, is_dask, released, require_one_order
 from .._frames import is_a
 from .containers import length
+from .value_counts import ValueCounts, count_values, value_survey
 
 
 def _dask_column(data: Any) -> Any:
@@ -44,6 +45,11 @@ def open_table(surveys: Mapping[str, Survey] | None = None, /, **given: Any) -> 
             )
     findings = {name: released(outcome) for name, outcome in outcomes.items()}
     return ClusterTable(n, columns | on_dask, sources, findings)
+
+
+def distinct_values(column: Any, name: str) -> ValueCounts:
+    """Those of one column, in memory or on Dask."""
+    return count_values(open_table({name: value_survey(name)}, **{name: column}), name)
 
 
 def require_aligned(**columns: Any) -> None:

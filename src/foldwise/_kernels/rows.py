@@ -167,3 +167,13 @@ def copy_stretches(source: Array, stops: Array, ends: Array, done: int, out: Arr
         filled += n_left
         if filled >= len(out):
             break
+
+
+@kernel
+def mark_once(rows: Array, unmarked: int, mark: int, ids: Array) -> bool:
+    """Add `mark` to the ids of these rows. Fail at one that is not below `unmarked` any longer."""
+    for i in range(len(rows)):
+        if ids[u64(rows[i])] >= unmarked:
+            return False
+        ids[u64(rows[i])] += mark
+    return True

@@ -10,6 +10,7 @@ from .._blocks import Survey, Table, is_dask
 from .._columns import Numbers, open_table, value_survey
 from .._fold_column import FoldColumn, count_folds
 from .._frames import slice_rows
+from .._typing import Array
 from .grouping import Grouping
 from .named_columns import in_order_of_outputs
 from .options import Options
@@ -31,8 +32,9 @@ _WIDTH_SURVEY = Survey(_row_width, lambda earlier, *_: earlier, needs_every_row=
 class ScoringData:
     """The columns that some statistics read, as one table, and how its rows are grouped.
 
-    A *role* is what a column is for: y_true, y_pred, y_score or sample_weight. `names` has the
-    argument that each role came as. `converted` keeps columns in memory from pass to pass.
+    A *role* is what a column is for: y_true, y_pred, y_score, sample_weight or features. `names`
+    has the argument that each role came as. `converted` keeps columns in memory from pass to pass.
+    With `coded_classes`, the columns of classes hold positions among these, and not labels.
     """
 
     table: Table
@@ -41,6 +43,7 @@ class ScoringData:
     options: Options
     reads: set[Reads]
     converted: dict[str, Numbers] = field(default_factory=dict)
+    coded_classes: Array | None = None
 
     def column(self, role: str) -> Any:
         return self.table.columns[self.names[role]]

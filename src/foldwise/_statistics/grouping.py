@@ -43,6 +43,13 @@ class Grouping(NamedTuple):
         return cls(distinct.values, (name,), read, lambda: distinct.counts)
 
     @classmethod
+    def by_codes(cls, name: str, sizes: Array) -> "Grouping":
+        """The column `name` is ours, and holds each row's subset as a kernel array."""
+        return cls(
+            np.arange(len(sizes)), (name,), lambda partition: partition.columns[name], lambda: sizes
+        )
+
+    @classmethod
     def single(cls, n_rows: int) -> "Grouping":
         """All the rows together."""
         return cls(np.zeros(1, np.int64), (), _zeros, lambda: np.array([n_rows]))

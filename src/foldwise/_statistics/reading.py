@@ -7,6 +7,7 @@ import numpy as np
 from .._blocks import ComputedRows, Partition, as_kernel_array, is_mapped
 from .._caching import cached
 from .._columns import Numbers, refuse_rows
+from .._columns.features import Features
 from .._frames import select_columns
 from .._typing import Array, Rows
 from .classes import Classes, WrongGuessError
@@ -64,6 +65,10 @@ class PartitionData:
                 raise ValueError(f"The partitions of {numbers.name} differ in their columns.")
             self._numbers[role] = numbers
         return self._numbers[role]
+
+    @cached
+    def features(self) -> Features:
+        return Features(self.as_given("features"))
 
     def unchecked_codes(self, classes: Classes, role: str) -> Rows:
         """For a kernel that checks its codes, and a caller that then raises `WrongGuessError`."""

@@ -27,6 +27,8 @@ class _ClassFinder:
     def find(
         self, roles: tuple[str, ...], extra: Array | None, n_classes: int | None = None
     ) -> Classes:
+        if (coded := self._data.coded_classes) is not None:
+            return Classes(coded, lambda partition, name: partition.columns[name])
         table, names = self._data.table, [self._data.names[role] for role in roles]
         if self.may_guess and extra is None:
             guessed = guess_classes({name: table.columns[name] for name in names}, n_classes)

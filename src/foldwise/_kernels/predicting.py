@@ -1,0 +1,80 @@
+"""Passing the rows of a matrix through many simple models, each split's rows through its own."""
+
+from .._typing import Array, Matrix
+from .intrinsics import prefetch
+from .jit import inline, kernel, u64
+
+_ROWS_AHEAD, _ITEMS_A_LINE = 16, 8
+
+
+@kernel
+def route(subsets: Array, starts: Array, splits: Array, cursors: Array, out: Array) -> None:
+    """Write each row's number at the cursor of every split that takes its subset.
+
+    Those of subset s are ``splits[starts[s] : starts[s + 1]]``.
+    """
+    for i in range(len(subsets)):
+        subset = u64(subsets[i])
+        for place in range(starts[subset], starts[subset + u64(1)]):
+            split = u64(splits[u64(place)])
+            out[u64(cursors[split])] = i
+            cursors[split] += 1
+
+
+@inline
+def _gather(matrix: Matrix, rows: Array, n_rows: int, first_feature: int, tile: Array) -> None:
+    """Give `tile` a line for each of some features, of the first `n_rows` of `rows`."""
+    items, width, row_step, column_step = matrix
+    n_features = min(len(tile), width - first_feature)
+    for i in range(n_rows):
+        ahead = rows[u64(min(i + _ROWS_AHEAD, len(rows) - 1))] * row_step + first_feature
+        for j in range(0, n_features if column_step == 1 else 0, _ITEMS_A_LINE):
+            prefetch(items, ahead + j)
+        source = rows[u64(i)] * row_step + first_feature * column_step
+        for j in range(n_features):
+            tile[u64(j), u64(i)] = items[u64(source + j * column_step)]
+
+
+@inline
+def _add(tile: Array, centres: Array, slopes: Array, is_squared: bool, sums: Array) -> None:
+    """Add a term for each of `slopes`. Two at a time halve the stores."""
+    for j in range(0, len(slopes), 2):
+        # An odd last feature is paired with itself, at a slope of zero.
+        k = min(j + 1, len(slopes) - 1)
+        first, first_centre, first_slope = tile[j], centres[j], slopes[j]
+        second, second_centre, second_slope = tile[k], centres[k], slopes[k] if k > j else 0.0
+        for i in range(len(sums)):
+            a, b = first[i] - first_centre, second[i] - second_centre
+            if is_squared:
+                a, b = a * a, b * b
+            sums[i] += first_slope * a + second_slope * b
+
+
+@kernel
+def add_terms(
+    matrix: Matrix,
+    rows: Array,
+    ends: Array,
+    terms: tuple[Array, Array, Array],
+    is_squared: bool,
+    tile: Array,
+    out: Array,
+) -> None:
+    """Write ``constant + sum(slope * (x - centre))``, or the same with squares, for some rows.
+
+    The `terms` are centres, slopes and constants, by split and by line of `out`, and the first two
+    by feature too. Each split's `rows` stop at its entry of `ends`. `tile` is scratch, by feature
+    and row. Equal rows get equal sums, which BLAS does not promise.
+    """
+    centres, slopes, constants = terms
+    for split in range(len(ends)):
+        for start in range(ends[split - 1] if split else 0, ends[split], tile.shape[1]):
+            stop = min(start + tile.shape[1], ends[split])
+            for line in range(len(out)):
+                out[line, start:stop] = constants[split, line]
+            for j in range(0, matrix.width, len(tile)):
+                _gather(matrix, rows[start:], stop - start, j, tile)
+                for line in range(len(out)):
+                    own_centres = centres[split, line, j : j + len(tile)]
+                    own_slopes = slopes[split, line, j : j + len(tile)]
+                    _add(tile, own_centres, own_slopes, is_squared, out[line, start:stop])
