@@ -6,7 +6,7 @@ from typing import Any
 from .._blocks import Survey, Table, index_of, is_dask, released, require_one_order
 from .._frames import is_a
 from .containers import length
-from .value_counts import ValueCounts, count_values, value_survey
+from .value_counts import MergedValueCounts, ValueCounts, count_values, value_survey
 
 
 def _dask_column(data: Any) -> Any:
@@ -47,8 +47,10 @@ def open_table(surveys: Mapping[str, Survey] | None = None, /, **given: Any) -> 
     return ClusterTable(n, columns | on_dask, sources, findings)
 
 
-def distinct_values(column: Any, name: str) -> ValueCounts:
-    """Those of one column, in memory or on Dask."""
+def distinct_values(column: Any, name: str, *, beside_dask: bool = False) -> ValueCounts:
+    """Those of one column. If it lies `beside_dask`, it will be read a partition at a time."""
+    if beside_dask and not is_dask(column):
+        return MergedValueCounts.of(name, column)
     return count_values(open_table({name: value_survey(name)}, **{name: column}), name)
 
 

@@ -22,17 +22,18 @@ def route(subsets: Array, starts: Array, splits: Array, cursors: Array, out: Arr
 
 
 @inline
-def _gather(matrix: Matrix, rows: Array, n_rows: int, first_feature: int, tile: Array) -> None:
-    """Give `tile` a line for each of some features, of the first `n_rows` of `rows`."""
-    items, width, row_step, column_step = matrix
-    n_features = min(len(tile), width - first_feature)
+def _gather(
+    matrix: Matrix, rows: Array, n_rows: int, first: int, origin: Array, tile: Array
+) -> None:
+    """Give `tile` a line for each feature from `first` on, of the first `n_rows` of `rows`."""
+    items, _, row_step, column_step = matrix
     for i in range(n_rows):
-        ahead = rows[u64(min(i + _ROWS_AHEAD, len(rows) - 1))] * row_step + first_feature
-        for j in range(0, n_features if column_step == 1 else 0, _ITEMS_A_LINE):
+        ahead = rows[u64(min(i + _ROWS_AHEAD, len(rows) - 1))] * row_step + first
+        for j in range(0, len(origin) if column_step == 1 else 0, _ITEMS_A_LINE):
             prefetch(items, ahead + j)
-        source = rows[u64(i)] * row_step + first_feature * column_step
-        for j in range(n_features):
-            tile[u64(j), u64(i)] = items[u64(source + j * column_step)]
+        source = rows[u64(i)] * row_step + first * column_step
+        for j in range(len(origin)):
+            tile[u64(j), u64(i)] = items[u64(source + j * column_step)] - origin[u64(j)]
 
 
 @inline
@@ -44,9 +45,9 @@ def _add(tile: Array, centres: Array, slopes: Array, is_squared: bool, sums: Arr
         first, first_centre, first_slope = tile[j], centres[j], slopes[j]
         second, second_centre, second_slope = tile[k], centres[k], slopes[k] if k > j else 0.0
         for i in range(len(sums)):
-            a, b = first[i] - first_centre, second[i] - second_centre
+            a, b = first[i], second[i]
             if is_squared:
-                a, b = a * a, b * b
+                a, b = (a - first_centre) ** 2, (b - second_centre) ** 2
             sums[i] += first_slope * a + second_slope * b
 
 
@@ -55,25 +56,26 @@ def add_terms(
     matrix: Matrix,
     rows: Array,
     ends: Array,
-    terms: tuple[Array, Array, Array],
+    terms: tuple[Array, Array, Array, Array],
     is_squared: bool,
     tile: Array,
     out: Array,
 ) -> None:
-    """Write ``constant + sum(slope * (x - centre))``, or the same with squares, for some rows.
+    """Write ``constant + sum(slope * x)``, or ``(x - centre)²`` for x, of rows less an origin.
 
-    The `terms` are centres, slopes and constants, by split and by line of `out`, and the first two
-    by feature too. Each split's `rows` stop at its entry of `ends`. `tile` is scratch, by feature
-    and row. Equal rows get equal sums, which BLAS does not promise.
+    The `terms` are origins, centres, slopes and constants: by split, then but for the first by line
+    of `out`, then but for the last by feature. Each split's `rows` stop at its entry of `ends`.
+    `tile` is scratch, by feature and row. Equal rows get equal sums, which BLAS does not promise.
     """
-    centres, slopes, constants = terms
+    origins, centres, slopes, constants = terms
     for split in range(len(ends)):
         for start in range(ends[split - 1] if split else 0, ends[split], tile.shape[1]):
             stop = min(start + tile.shape[1], ends[split])
             for line in range(len(out)):
                 out[line, start:stop] = constants[split, line]
             for j in range(0, matrix.width, len(tile)):
-                _gather(matrix, rows[start:], stop - start, j, tile)
+                origin = origins[split, j : j + len(tile)]
+                _gather(matrix, rows[start:], stop - start, j, origin, tile)
                 for line in range(len(out)):
                     own_centres = centres[split, line, j : j + len(tile)]
                     own_slopes = slopes[split, line, j : j + len(tile)]
