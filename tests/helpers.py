@@ -1,9 +1,13 @@
 """Inputs and comparisons that many tests share."""
 
 import itertools
+import os
 import warnings
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pytest
 from sklearn import model_selection
 
 import foldwise as fw
@@ -81,3 +85,9 @@ def assert_as_sklearn(name, arguments, y=None, groups=None, n=None, seed=None):
         if seed is not None:
             assert states[0].bytes(12) == states[1].bytes(12)
     return ours
+
+
+def read(name, **options):
+    if "FOLDWISE_DATA" not in os.environ:
+        pytest.skip("FOLDWISE_DATA does not name the folder of the data sets")
+    return pd.read_csv(Path(os.environ["FOLDWISE_DATA"], name), **options)

@@ -5,8 +5,6 @@ and Rubinfeld (1978), and the California data by Pace and Barry (1997), in Auré
 """
 
 import inspect
-import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,13 +19,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import foldwise as fw
 
+from .helpers import read
 from .reference import assert_close
-
-
-def read(name, **options):
-    if "FOLDWISE_DATA" not in os.environ:
-        pytest.skip("FOLDWISE_DATA does not name the folder of the data sets")
-    return pd.read_csv(Path(os.environ["FOLDWISE_DATA"], name), **options)
 
 
 def tree(depth, seed):
@@ -44,7 +37,9 @@ def scores(model, X, y, name, k, metric="accuracy"):
         fw.cross_validate(model, X, y, cv=cv, scoring=[metric])[f"test_{metric}"], expected
     )
     predictions = sk.cross_val_predict(model, X, y, cv=cv)
-    assert np.array_equal(fw.cross_val_predict(model, X, y, cv=cv), predictions)
+    # A linear model is fitted on stand-in rows, and so rounds otherwise.
+    most = 1e-9 * np.std(y) if isinstance(model, LinearRegression) else 0
+    assert np.abs(fw.cross_val_predict(model, X, y, cv=cv) - predictions).max() <= most
     assert_close(fw.fold_scores(cv.assign(X, y), y, predictions, metrics=metric)[metric], expected)
     return expected
 

@@ -2,11 +2,12 @@
 
 import numbers
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn import model_selection
 
+from .._blocks import is_dask
 from .._columns import encode
 from .._fold_column import column_of, straddling_error
 from .._messages import list_some
@@ -18,21 +19,28 @@ from ..splitters.kfold import KFold, StratifiedKFold
 from ..splitters.repeated import Repeated, RepeatedKFold, RepeatedStratifiedKFold
 from ._estimators import package_of
 from ._routing import takes_groups
-from ._run.cuts import Cut, FoldCut, Side, index_cuts
+from ._run.cuts import Cut, FoldCut, Side, Splits, index_cuts
+from ._run.data import RunData
 
-
-class Splits(NamedTuple):
-    """The splits of a `cv`. If they are those of fold columns, `columns` has these.
-
-    `cuts` can be read once. Unless it is a list, each is made when it is asked for.
-    """
-
-    cuts: Iterable[Cut]
-    n_splits: int
-    columns: list[Folds]
-
-    def listed(self) -> list[Cut]:
-        return self.cuts if isinstance(self.cuts, list) else [cut.compact() for cut in self.cuts]
+# They give the same folds, and ours need no arrays of indices.
+_OURS_FOR_THEIRS = {
+    model_selection.KFold: KFold,
+    model_selection.StratifiedKFold: StratifiedKFold,
+    model_selection.RepeatedKFold: RepeatedKFold,
+    model_selection.RepeatedStratifiedKFold: RepeatedStratifiedKFold,
+}
+# They never look at the values of y.
+_BLIND_TO_Y = {
+    "GroupKFold",
+    "GroupShuffleSplit",
+    "GroupTimeSeriesSplit",
+    "KFold",
+    "LeaveOneGroupOut",
+    "LeavePGroupsOut",
+    "RepeatedKFold",
+    "ShuffleSplit",
+    "TimeSeriesSplit",
+}
 
 
 def is_count(cv: Any) -> bool:
@@ -62,7 +70,34 @@ def _is_fold_splitter(cv: Any) -> bool:
     )
 
 
-def _fold_columns(cv: Any, X: Any, y: Any, groups: Any) -> list[Folds]:
+def _as_ours(cv: Any) -> Any:
+    if (ours := _OURS_FOR_THEIRS.get(type(cv))) is None:
+        return cv
+    if hasattr(cv, "n_repeats"):
+        return ours(**cv.cvargs, n_repeats=cv.n_repeats, random_state=cv.random_state)
+    return ours(cv.n_splits, shuffle=cv.shuffle, random_state=cv.random_state)
+
+
+def _without_gathering(cv: Any, data: RunData, groups: Any) -> tuple[Any, Any]:
+    """What to give `cv` as X and y, of which one at least is on Dask."""
+    lengths_only = np.broadcast_to(0, (data.n_rows, 1))
+    inner = cv.cv if type(cv) is Repeated else cv
+    if is_given_by_hand(cv) or isinstance(cv, Folds):
+        return lengths_only, None
+    # One random stream over the rows cannot be distributed, but it needs only their number.
+    is_serial = type(inner) is KFold and inner.shuffle is True
+    if is_known(inner) and _is_fold_splitter(inner) and not is_serial:
+        return lengths_only, data.y
+    is_blind = type(inner).__name__ in _BLIND_TO_Y
+    if not is_known(inner) or is_dask(groups) or (is_dask(data.y) and not is_blind):
+        raise ValueError(
+            f"{type(inner).__name__} would gather the Dask collections that it splits. Use a "
+            "splitter with an assign(), such as StratifiedKFold, or compute() y and the groups."
+        )
+    return lengths_only, None if is_blind else data.y
+
+
+def _fold_columns(cv: Any, X: Any, y: Any, groups: Any, is_on_dask: bool) -> list[Folds]:
     """The fold columns that `cv` stands for, if it does."""
     if _is_fold_splitter(cv):
         return [cv.assign(X, y, groups)]
@@ -74,7 +109,8 @@ def _fold_columns(cv: Any, X: Any, y: Any, groups: Any) -> list[Folds]:
         return []
     columns = []
     for folds in given:
-        column_of(folds).require_fit_for(X, y, groups)
+        if not (is_on_dask and is_dask(column_of(folds).ids) and groups is None):
+            column_of(folds).require_fit_for(X, y, groups)
         column = column_of(folds).made_from(None, groups)
         column.source_rows = None  # They are rows of the data behind X, and not of X.
         columns.append(Folds(column, index_dtype=folds.index_dtype))
@@ -106,7 +142,7 @@ def ignores_groups(cv: Any) -> bool:
     return is_known(cv) and not is_given_by_hand(cv) and not takes_groups(cv)
 
 
-def read_cv(cv: Any, X: Any, y: Any, n_rows: int, split_params: dict[str, Any]) -> Splits:
+def read_cv(cv: Any, data: RunData, split_params: dict[str, Any]) -> Splits:
     """Split the data, refusing any groups among the `split_params` that would leak.
 
     A known splitter raises at its first split or never, so only its cuts are left for later.
@@ -119,9 +155,12 @@ def read_cv(cv: Any, X: Any, y: Any, n_rows: int, split_params: dict[str, Any]) 
     groups = split_params.get("groups")
     if groups is not None and ignores_groups(cv):
         raise ignored_groups_error(cv)
-    if columns := _fold_columns(cv, X, y, groups):
-        cuts = [cut for folds in columns for cut in _fold_cuts(folds)]
-        return Splits(cuts, len(cuts), columns)
+    cv, X, y, n_rows = _as_ours(cv), data.X, data.y, data.n_rows
+    if data.is_on_dask:
+        X, y = _without_gathering(cv, data, groups)
+    if columns := _fold_columns(cv, X, y, groups, data.is_on_dask):
+        cuts = [] if data.is_on_dask else [cut for folds in columns for cut in _fold_cuts(folds)]
+        return Splits(cuts, sum(map(len, columns)), columns)
 
     if not is_given_by_hand(cv):
         splits = cv.split(X, y, **split_params)

@@ -18,8 +18,10 @@ from ._estimators import may_have
 from ._outputs import PREDICTIONS, join, partition_of, places_in_row_order
 from ._run.cuts import Side
 from ._run.data import RunData, count_rows
+from ._run.fitted import Assessor
 from ._run.plan import make_plan
 from ._run.running import Execution, run
+from ._run.stand_ins.lazy import lazy_outputs
 from ._run.worker import Job
 
 
@@ -109,9 +111,14 @@ def cross_validate(
     calls = {name: scorer.call for name, scorer in scorers.items()}
     routed = route_for_function("cross_validate", estimator, cv, calls, groups, params)
     data = RunData(n_rows, X, y, routed.fit)
-    splits = read_cv(cv, data.X, data.y, n_rows, routed.split)
+    if return_indices and data.is_on_dask:
+        raise ValueError(
+            "return_indices would gather the folds of a Dask collection. Pass cv.assign(y=y) as cv "
+            "and keep its ids, or compute() the input first."
+        )
+    splits = read_cv(cv, data, routed.split)
     if return_indices:
-        splits = splits._replace(cuts=splits.listed())
+        splits = splits.listed()
     options = RunOptions(
         is_several(scoring),
         n_jobs,
@@ -264,8 +271,11 @@ def cross_val_predict(
     n_rows, cv = count_rows(X=X, y=y, groups=groups), splitter_for(cv, estimator, y)
     routed = route_for_function("cross_val_predict", estimator, cv, {}, groups, params)
     data = RunData(n_rows, X, y, routed.fit)
-    splits = read_cv(cv, data.X, data.y, n_rows, routed.split)
-    cuts = splits.listed()
+    splits = read_cv(cv, data, routed.split).listed()
+    if data.is_on_dask:
+        plan = make_plan(estimator, [{}], data)
+        return lazy_outputs(plan, Assessor(), data, splits, [method]).outputs[method]
+    cuts = list(splits.cuts)
     column = column_of(splits.columns[0]) if len(splits.columns) == 1 else None
     if column is None and partition_of(cuts, n_rows) is None:
         raise ValueError(
@@ -278,8 +288,8 @@ def cross_val_predict(
     plan = make_plan(estimator, [{}], data)
     if verbose:
         print_plan(plan, len(cuts))
-    job, execution = Job(Predicting(method, n_classes)), Execution(n_jobs, pre_dispatch)
-    (outcomes,) = run(plan, job, data, cuts, len(cuts), execution)
+    execution = Execution(n_jobs, pre_dispatch, explain=print if verbose else None)
+    (outcomes,) = run(plan, Job(Predicting(method, n_classes)), data, splits, execution).outcomes
     pieces = [outcome.results[Side.TEST] for outcome in outcomes]
     result = join(pieces, places_in_row_order(cuts, column), n_rows)
     if sklearn.get_config()["array_api_dispatch"] and hasattr(X, "__array_namespace__"):

@@ -4,13 +4,16 @@ from typing import Any
 
 from .._columns import require_aligned
 from .._statistics.options import Options
+from ._cv import read_cv
 from ._out_of_fold.assessing import WEIGHTS, Assessing
 from ._out_of_fold.collecting import collect
-from ._out_of_fold.scheme import read_scheme
+from ._out_of_fold.on_dask import require_possible_on_dask, run_on_dask
+from ._out_of_fold.scheme import as_splitter, read_scheme
 from ._out_of_fold.scoring import rehearse_scoring
 from ._out_of_fold.spec import specify, target_classes
 from ._out_of_fold.validation import require_booster, with_validation
 from ._routing import group_parameters, has_group_splitter, route_weights
+from ._run.cuts import Splits
 from ._run.data import RunData, count_rows, is_per_row
 from ._run.plan import make_plan
 from ._run.running import Execution, run
@@ -124,24 +127,31 @@ def out_of_fold(
     known_classes = classes[0] if len(classes) == 1 else None
     options = Options(labels, pos_label, k, zero_division, known_classes)
     spec = specify(estimator, classes, metrics, methods, options)
-    scheme = read_scheme(cv, X, y, groups, n_rows, stratify=known_classes is not None)
+    cv, data = as_splitter(cv, stratify=known_classes is not None), RunData(n_rows, X, y, {})
+    data.score_params = {} if sample_weight is None else {WEIGHTS: sample_weight}
+    if data.is_on_dask:
+        require_possible_on_dask(spec, return_train_score, validation_size)
+        splits = read_cv(cv, data, {"groups": groups})
+        estimator, data.fit_params = _routed(estimator, params or {}, sample_weight, None)
+        return run_on_dask(spec, make_plan(estimator, [{}], data), data, splits, return_estimator)
+    scheme = read_scheme(cv, data, groups)
     tested_y = scheme.by_prediction(y)
     rehearse_scoring(spec, tested_y, sample_weight)
-    estimator, params = _routed(estimator, params or {}, sample_weight, scheme.groups)
+    estimator, data.fit_params = _routed(estimator, params or {}, sample_weight, scheme.groups)
 
-    data = RunData(n_rows, X, y, params, {} if sample_weight is None else {WEIGHTS: sample_weight})
-    cuts, stops_early = scheme.cuts, validation_size is not None
+    splits, stops_early = scheme.splits, validation_size is not None
     plan = make_plan(estimator, [{}], data, must_split=stops_early)
     if stops_early:
         require_booster(plan)
         cuts = with_validation(
             scheme, validation_size, n_rows, None if known_classes is None else y
         )
+        splits = Splits(cuts, len(cuts), [])
     job = Job(
         Assessing(spec, scheme.folds.names),
         assesses_training=return_train_score and bool(spec.requested),
         keeps_models=return_estimator,
         stops_early=stops_early,
     )
-    (outcomes,) = run(plan, job, data, cuts, len(cuts), Execution(n_jobs, progress=progress))
+    (outcomes,) = run(plan, job, data, splits, Execution(n_jobs, progress=progress)).outcomes
     return collect(spec, outcomes, scheme, tested_y, sample_weight)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import type_of_target
 
+from ..._blocks import is_dask
 from ..._compat.sklearn_names import takes_weights
 from ..._messages import warn
 from .._cv import default_splitter, ignores_groups, is_count
@@ -23,6 +24,8 @@ class Routed(NamedTuple):
 
 
 def _holds_one_class_a_row(y: Any) -> bool:
+    if is_dask(y):
+        return bool(y.ndim == 1)
     is_plainly_so = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"
     return is_plainly_so or type_of_target(y, input_name="y") in ("binary", "multiclass")
 

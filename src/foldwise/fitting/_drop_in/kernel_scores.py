@@ -5,7 +5,6 @@ lacks, labels with no 1 among them, float32 losses, bad input. Its value, warnin
 """
 
 import contextlib
-import math
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -25,15 +24,15 @@ from .scorers import score_methods
 # On few rows, different candidates often tie, and then the last bit of a score decides their ranks.
 # So there we score only metrics whose last bit is scikit-learn's, or whose ties are equal outputs.
 _MOST_ROWS_WITH_TIES = 2000
-_RATIOS = ("precision", "recall", "f1", "jaccard")
-_SAME_TO_THE_BIT = {"accuracy", *_RATIOS, *(f"{ratio}_micro" for ratio in _RATIOS)}
+RATIOS = ("precision", "recall", "f1", "jaccard")
+_SAME_TO_THE_BIT = {"accuracy", *RATIOS, *(f"{ratio}_micro" for ratio in RATIOS)}
 _SELDOM_TIED = {"r2", "neg_mean_squared_error", "neg_root_mean_squared_error"}
 # NumPy adds up this many values one after another, as we do, and more of them in another order.
 _MOST_CLASSES_IN_TURN = 7
-_MEANS_OVER_CLASSES = {"balanced_accuracy", *(f"{ratio}_macro" for ratio in _RATIOS)}
+_MEANS_OVER_CLASSES = {"balanced_accuracy", *(f"{ratio}_macro" for ratio in RATIOS)}
 _OF_SEVERAL_CLASSES = {"roc_auc_ovr", "roc_auc_ovr_weighted", "top_k_accuracy"}
 _WITH_POSITIVE_LABEL = {"average_precision", "neg_brier_score"}
-_UNWEIGHTED_ONLY = {"neg_max_error", "neg_median_absolute_error"}
+UNWEIGHTED_ONLY = {"neg_max_error", "neg_median_absolute_error"}
 _SHARES_OF_VARIANCE = {"r2", "explained_variance"}
 _AS_SCORERS_DO = Options(pos_label=1)
 
@@ -61,15 +60,20 @@ def _encoded(y: Any) -> tuple[list[Any], Array]:
     return codes.values.tolist(), codes[0 : len(codes)]
 
 
-def _suits_scores(metric: str, classes: Array, scores: Array) -> bool:
-    if METRICS[metric].is_loss and scores.dtype != np.float64:
-        return False
+def suits_classes(metric: str, classes: Array) -> bool:
+    """Whether scikit-learn's scorer takes scores of these classes, and reads them as we do."""
     if len(classes) == 2:
         has_positive = metric not in _WITH_POSITIVE_LABEL or has_default_positive(classes)
         return has_positive and metric not in _OF_SEVERAL_CLASSES
-    if metric.startswith("roc_auc_ovr"):
-        return bool(np.allclose(1, scores.sum(axis=1)))
     return metric not in ("roc_auc", "average_precision")
+
+
+def _suits_scores(metric: str, classes: Array, scores: Array) -> bool:
+    if not suits_classes(metric, classes) or (
+        METRICS[metric].is_loss and scores.dtype != np.float64
+    ):
+        return False
+    return not metric.startswith("roc_auc_ovr") or bool(np.allclose(1, scores.sum(axis=1)))
 
 
 def _of_scores(metrics: list[str], fitted: Fitted, y: Any, method: str) -> _Columns | None:
@@ -97,7 +101,7 @@ def _columns(
     if method == "predict":
         # Their scorers fail if the model has not seen the positive class.
         if 1 not in np.asarray(getattr(fitted.last_step, "classes_", [1])).tolist():
-            metrics = [metric for metric in metrics if metric not in _RATIOS]
+            metrics = [metric for metric in metrics if metric not in RATIOS]
         return _Columns(metrics, y, "y_pred", output)
     return _of_scores(metrics, fitted, y, method)
 
@@ -109,19 +113,22 @@ def _evaluate(columns: _Columns, weights: Array | None) -> dict[str, float]:
     return {name: float(of_all_rows[0]) for name, of_all_rows in values.items()}
 
 
-def _is_ordinary(metric: str, value: float) -> bool:
+def is_ordinary(metric: str, values: Any) -> Any:
     """A constant target scores exactly 0 or 1 here, but in scikit-learn what rounding leaves."""
     if metric in _SHARES_OF_VARIANCE:
-        return value not in (0, 1) and math.isfinite(value)
-    return math.isfinite(value)
+        return (values != 0) & (values != 1) & np.isfinite(values)
+    return np.isfinite(values)
 
 
-def _ranked_alike(model: Any, weights: Any) -> set[str]:
-    """The metrics by which we would rank candidates as scikit-learn does, even on few rows."""
-    if weights is not None:
-        return _SELDOM_TIED
-    has_few_classes = len(getattr(model, "classes_", ())) <= _MOST_CLASSES_IN_TURN
-    return _SELDOM_TIED | _SAME_TO_THE_BIT | (_MEANS_OVER_CLASSES if has_few_classes else set())
+def ranked_alike(metrics: Collection[str], n_rows: int, n_classes: int, weights: Any) -> set[str]:
+    """Those by which we would rank candidates as scikit-learn does, on a side of `n_rows`."""
+    if n_rows > _MOST_ROWS_WITH_TIES:
+        return set(metrics)
+    alike = set(_SELDOM_TIED)
+    if weights is None:
+        alike |= _SAME_TO_THE_BIT
+        alike |= _MEANS_OVER_CLASSES if n_classes <= _MOST_CLASSES_IN_TURN else set()
+    return alike.intersection(metrics)
 
 
 def kernel_scores(
@@ -131,14 +138,15 @@ def kernel_scores(
     y = fitted.split.remember(("y", fitted.side), lambda: fitted.split.y(fitted.side))
     if y is None:
         return {}
-    if will_be_ranked and length(y, "y") <= _MOST_ROWS_WITH_TIES:
-        metrics = _ranked_alike(fitted.last_step, weights).intersection(metrics)
+    if will_be_ranked:
+        n_classes = len(getattr(fitted.last_step, "classes_", ()))
+        metrics = ranked_alike(metrics, length(y, "y"), n_classes, weights)
     if weights is not None:
         weights = np.asarray(weights)
         # Rows of no weight are ignored here, where scikit-learn still counts their classes.
         if weights.dtype.kind not in "biuf" or not (weights > 0).all():
             return {}
-        metrics = set(metrics) - _UNWEIGHTED_ONLY
+        metrics = set(metrics) - UNWEIGHTED_ONLY
 
     by_input: dict[tuple[str, bool], list[str]] = {}
     for metric in metrics:
@@ -153,4 +161,4 @@ def kernel_scores(
             columns = _columns(alike, fitted, y, method, is_of_values)
             if columns is not None and columns.metrics:
                 scores |= _evaluate(columns, weights)
-    return {metric: value for metric, value in scores.items() if _is_ordinary(metric, value)}
+    return {metric: value for metric, value in scores.items() if is_ordinary(metric, value)}

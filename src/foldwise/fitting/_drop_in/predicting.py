@@ -11,7 +11,7 @@ from ..._columns.containers import on_host
 from ..._messages import warn
 from ..._typing import Array
 from .._outputs import DECISIONS, PREDICTIONS, as_output, with_all_columns
-from .._run.fitted import Fitted
+from .._run.fitted import Assessor, Fitted
 
 METHODS = (PREDICTIONS, "predict_proba", "predict_log_proba", DECISIONS)
 
@@ -25,15 +25,11 @@ def as_class_numbers(y: Any) -> tuple[Array, list[int]]:
 
 
 @dataclass(frozen=True)
-class Predicting:
-    """An `Assessor`. `n_classes` are by output, if y was replaced by `as_class_numbers`."""
+class Predicting(Assessor):
+    """`n_classes` are by output, if y was replaced by `as_class_numbers`."""
 
     method: str
     n_classes: list[int]
-    reads_outputs = True
-
-    def on_failure(self, error: Exception, split: int) -> None:
-        raise error
 
     def assess(self, fitted: Fitted) -> Any:
         output = fitted.output(self.method)

@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sklearn.base import clone
@@ -32,12 +32,15 @@ class Refitter:
         self._score_name = score_name
         self._done: dict[int, Refitted] = {}
 
-    def refit(self, candidate: int) -> Refitted:
+    def refit(self, candidate: int, shortcut: Callable[[int], Any] = lambda _: None) -> Refitted:
+        """`shortcut` gives the model, unless it takes an ordinary fit."""
         if candidate not in self._done:
             self._done.clear()
-            settings = clone(self._candidates[candidate], safe=False)
-            model, started = clone(self._estimator).set_params(**settings), time.perf_counter()
-            fit(model, self._data.X, self._data.y, dict(self._data.fit_params))
+            started = time.perf_counter()
+            if (model := shortcut(candidate)) is None:
+                settings = clone(self._candidates[candidate], safe=False)
+                model = clone(self._estimator).set_params(**settings)
+                fit(model, self._data.X, self._data.y, dict(self._data.fit_params))
             self._done[candidate] = Refitted(model, time.perf_counter() - started)
         return self._done[candidate]
 

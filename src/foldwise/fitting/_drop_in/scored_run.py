@@ -10,12 +10,12 @@ from sklearn.exceptions import FitFailedWarning
 
 from ..._compat.sklearn_names import validate_parameters
 from ..._messages import counted, warn
-from .._cv import Splits
-from .._estimators import may_have, package_of
-from .._run.cuts import Side
+from .._estimators import is_among, may_have, package_of
+from .._run.cuts import Side, Splits
 from .._run.data import RunData
 from .._run.plan import Leaf, Plan, make_plan
 from .._run.running import Execution, run
+from .._run.stand_ins.known_steps import MODELS
 from .._run.thread_pools import fits_on_one_thread
 from .._run.worker import Job, Outcome
 from .arguments import Routed
@@ -40,11 +40,15 @@ class RunOptions:
 
 @dataclass
 class ScoredRun:
-    """`outcomes` are by candidate, then by split. `names` are those of several scores, or None."""
+    """`outcomes` are by candidate, then by split. `names` are those of several scores, or None.
+
+    `refit` gives a candidate fitted on all the rows, if that takes no ordinary fit, and else None.
+    """
 
     outcomes: list[list[Outcome]]
     names: list[str] | None
     error_score: Any
+    refit: Callable[[int], Any]
 
     def scores(self, side: Side) -> dict[str, list[list[Any]]]:
         """Each score, by candidate and then by split."""
@@ -133,22 +137,25 @@ def score_candidates(
     )
     plan = make_plan(estimator, candidates, data, sizes_obstacle=_sizes_obstacle(scoring))
     _refuse_what_would_raise(plan, scoring)
+    for node in plan.nodes() if data.is_on_dask else ():
+        if isinstance(node, Leaf) and is_among(node.step.estimator, MODELS):
+            scoring.require_in_table(node.step.estimator)
     if options.verbose:
         print_plan(plan, splits.n_splits)
     report = partial(print_outcome, candidates, splits.n_splits) if options.verbose > 1 else None
-    use_idle_time = options.use_idle_time if _is_safe_to_fit_in_vain(plan) else None
-    outcomes = run(
-        plan,
-        Job(scoring, options.return_train_score, options.return_estimator),
-        data,
-        splits.cuts,
-        splits.n_splits,
-        Execution(
-            options.n_jobs, options.pre_dispatch, False if report else None, report, use_idle_time
-        ),
+    may_be_idle = options.use_idle_time and options.n_jobs != 1 and _is_safe_to_fit_in_vain(plan)
+    execution = Execution(
+        options.n_jobs,
+        options.pre_dispatch,
+        progress=False if report else None,
+        explain=print if options.verbose else None,
+        report=report,
+        use_idle_time=options.use_idle_time if may_be_idle else None,
     )
+    job = Job(scoring, options.return_train_score, options.return_estimator)
+    outcomes, refit = run(plan, job, data, splits, execution)
     flat = [outcome for by_split in outcomes for outcome in by_split]
     _report_failures(flat, options.error_score)
     tested = (outcome.results.get(Side.TEST) for outcome in flat)
     names = next((list(scores) for scores in tested if isinstance(scores, dict)), None)
-    return ScoredRun(outcomes, names, options.error_score)
+    return ScoredRun(outcomes, names, options.error_score, refit)

@@ -3,17 +3,22 @@
 import copy
 import numbers
 import traceback
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ..._messages import warn
+from ..._typing import Array
 from .._estimators import is_routing
-from .._run.fitted import Fitted
+from .._run.cuts import Side
+from .._run.data import RunData
+from .._run.fitted import Assessor, Fitted
+from .._run.stand_ins.together import FittedTogether
+from .joint_scores import joint_scores
 from .kernel_scores import kernel_scores
 from .scorers import ONLY_SCORE, Needs, Scorer, metric_of_own_score
 
-_OUTPUT_METHODS = ("predict", "predict_proba", "decision_function")
+_OUTPUT_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
 class _Replay:
@@ -51,8 +56,8 @@ def _as_number(score: Any, name: str) -> Any:
 
 
 @dataclass(frozen=True)
-class Scoring:
-    """The `Assessor` of `cross_validate` and the searches.
+class Scoring(Assessor):
+    """That of `cross_validate` and the searches.
 
     `keywords` has, for each scorer, each keyword's name among the run's `score_params`.
     """
@@ -79,7 +84,7 @@ class Scoring:
 
     def assess(self, fitted: Fitted) -> Any:
         """A score for each name, or one number if there is only one."""
-        found = self._by_kernels(fitted)
+        found = {**fitted.known_scores, **self._by_kernels(fitted)}
         scores: dict[str, Any] = {
             name: found[name] if name in found else self._by_scorer(name, fitted)
             for name in self.scorers
@@ -93,16 +98,46 @@ class Scoring:
     def _cut(self, source: str, fitted: Fitted) -> Any:
         return fitted.split.param(fitted.split.data.score_params[source], fitted.side)
 
-    def _by_kernels(self, fitted: Fitted) -> dict[str, float]:
+    def _in_table(
+        self, model: Any, skipped: Container[str] = ()
+    ) -> dict[str | None, dict[str, str]]:
+        """The metric of our table behind each score that has one, by the source of its weights."""
         by_weights: dict[str | None, dict[str, str]] = {}
         for name, scorer in self.scorers.items():
             is_own_score = self.needs(name) is Needs.LAST_STEP
-            metric = metric_of_own_score(fitted.last_step) if is_own_score else scorer.metric
+            metric = metric_of_own_score(model) if is_own_score else scorer.metric
             keywords = self.keywords.get(name, {})
-            if metric is not None and keywords.keys() <= {"sample_weight"}:
+            if metric and name not in skipped and keywords.keys() <= {"sample_weight"}:
                 by_weights.setdefault(keywords.get("sample_weight"), {})[name] = metric
+        return by_weights
+
+    def require_in_table(self, model: Any, known: Container[str] | None = None) -> None:
+        """On Dask, refuse any score that is not, or that is not among those that became `known`."""
+        if known is None:
+            known = {name for metrics in self._in_table(model).values() for name in metrics}
+        for name in self.scorers:
+            if name not in known:
+                raise ValueError(
+                    f"The score {name!r} of {type(model).__name__} cannot be computed on a Dask "
+                    "collection. Name a metric of fold_scores that suits this model and y, with "
+                    "the weights of the fit or none, or compute() the input first."
+                )
+
+    def score_together(self, models: FittedTogether, data: RunData, side: Side) -> dict[str, Array]:
+        scores: dict[str, Array] = {}
+        for source, metrics in self._in_table(models.example).items():
+            weights = None if source is None else data.score_params[source]
+            found = joint_scores(
+                set(metrics.values()), models, side, weights, will_be_ranked=self.will_be_ranked
+            )
+            scores |= {name: found[metric] for name, metric in metrics.items() if metric in found}
+        if data.is_on_dask:
+            self.require_in_table(models.example, scores)
+        return scores
+
+    def _by_kernels(self, fitted: Fitted) -> dict[str, float]:
         scores: dict[str, float] = {}
-        for source, metrics in by_weights.items():
+        for source, metrics in self._in_table(fitted.last_step, fitted.known_scores).items():
             weights = None if source is None else self._cut(source, fitted)
             found = kernel_scores(
                 set(metrics.values()), fitted, weights, will_be_ranked=self.will_be_ranked

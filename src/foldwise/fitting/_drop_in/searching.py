@@ -11,6 +11,7 @@ from ..._compat.sklearn_names import has_callbacks, overrides_private_methods, v
 from ...splitters._checks import ignored_groups_error
 from .._cv import ignores_groups, read_cv
 from .._run.data import RunData, count_rows
+from .._run.stand_ins.shortcut import refusal
 from .arguments import route_for_search, splitter_for
 from .cv_results import cv_results
 from .refitting import Refitter
@@ -72,7 +73,10 @@ class Search:
         cv = splitter_for(self.cv, self.estimator, y)
         calls = {name: scorer.call for name, scorer in scorers.items()}
         routed = route_for_search(type(self).__name__, self.estimator, cv, calls, params)
+        data = RunData(n_rows, X, y, routed.fit)
         if reason := self._why_unshared():
+            if data.is_on_dask:
+                raise refusal(reason)
             if routed.split.get("groups") is not None and ignores_groups(cv):
                 raise ignored_groups_error(cv)
             if self.verbose:
@@ -83,9 +87,9 @@ class Search:
         if not (candidates := list(self._candidates())):
             raise ValueError("No fits were performed, because there are no candidates.")
 
-        count_rows(X=X, groups=routed.split.get("groups"))
-        data = RunData(n_rows, X, y, routed.fit)
-        splits = read_cv(cv, data.X, data.y, n_rows, routed.split)
+        if (groups := routed.split.get("groups")) is not None:
+            count_rows(X, y, groups=groups)
+        splits = read_cv(cv, data, routed.split)
         refitter = Refitter(self.estimator, candidates, data, self.refit)
         is_refit_by_score = self.refit and not callable(self.refit)
         options = RunOptions(
@@ -108,7 +112,7 @@ class Search:
         if self.refit or not self.multimetric_:
             self._choose_best(results)
         if self.refit:
-            self.best_estimator_, self.refit_time_ = refitter.refit(self.best_index_)
+            self.best_estimator_, self.refit_time_ = refitter.refit(self.best_index_, scored.refit)
             if hasattr(self.best_estimator_, "feature_names_in_"):
                 self.feature_names_in_ = self.best_estimator_.feature_names_in_
         self.scorer_ = calls if several else calls[ONLY_SCORE]

@@ -8,7 +8,7 @@ import numpy as np
 from ..._metrics.functions import one_number
 from ..._typing import Array
 from .._run.cuts import Side
-from .._run.fitted import Fitted
+from .._run.fitted import Assessor, Fitted
 from .outputs import aligned
 from .scoring import score_outputs
 from .spec import FitSpec
@@ -24,12 +24,11 @@ class Assessed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Assessing:
-    """An `Assessor`. `names` are those of the splits."""
+class Assessing(Assessor):
+    """`names` are those of the splits."""
 
     spec: FitSpec
     names: Array
-    reads_outputs = True
 
     def on_failure(self, error: Exception, split: int) -> NoReturn:
         kinds = (ValueError, TypeError, MemoryError)

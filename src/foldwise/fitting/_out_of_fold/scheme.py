@@ -15,7 +15,8 @@ from ..._typing import Array
 from ...folds import Folds
 from .._cv import default_splitter, is_count, is_given_by_hand, read_cv, require_whole_groups
 from .._outputs import partition_of, places_in_row_order
-from .._run.cuts import Cut, Side, is_absent
+from .._run.cuts import Cut, Side, Splits, is_absent
+from .._run.data import RunData
 from .windows import Chronology, chronology_of
 
 
@@ -26,7 +27,7 @@ class Scheme:
     `groups` has a group for each row of X. It may be None although the splits keep groups whole.
     """
 
-    cuts: list[Cut]
+    splits: Splits
     folds: Folds
     places: Callable[[int], Array]
     groups: Any
@@ -67,18 +68,22 @@ def _one_after_another(cuts: list[Cut], names: Array) -> tuple[FoldColumn, Calla
     return column, lambda split: np.arange(stops[split] - sizes[split], stops[split])
 
 
-def read_scheme(cv: Any, X: Any, y: Any, groups: Any, n_rows: int, *, stratify: bool) -> Scheme:
-    """Any splits that are held out and keep `groups` whole. `stratify` is for a number of folds."""
+def as_splitter(cv: Any, *, stratify: bool) -> Any:
+    """`cv`, unless it is a number of folds, for which `stratify` is, or a column of them."""
     if is_count(cv):
-        cv = default_splitter(cv, stratify=stratify)
-    elif _is_column(cv):
-        cv = Folds(cv)
-    splits = read_cv(cv, X, y, n_rows, {"groups": groups})
-    cuts, columns = splits.listed(), [column_of(folds) for folds in splits.columns]
+        return default_splitter(cv, stratify=stratify)
+    return Folds(cv) if _is_column(cv) else cv
+
+
+def read_scheme(cv: Any, data: RunData, groups: Any) -> Scheme:
+    """Any splits that are held out and keep `groups` whole."""
+    X, y, n_rows = data.X, data.y, data.n_rows
+    splits = read_cv(cv, data, {"groups": groups}).listed()
+    cuts, columns = list(splits.cuts), [column_of(folds) for folds in splits.columns]
     is_grouped = groups is not None or any(column.is_grouped for column in columns)
     if len(columns) == 1:
         places = places_in_row_order(cuts, columns[0])
-        return Scheme(cuts, splits.columns[0], places, columns[0].groups, is_grouped)
+        return Scheme(splits, splits.columns[0], places, columns[0].groups, is_grouped)
 
     if not columns:
         _require_held_out(cuts, n_rows)
@@ -98,4 +103,4 @@ def read_scheme(cv: Any, X: Any, y: Any, groups: Any, n_rows: int, *, stratify: 
         assert column.source_rows is not None
         column = column.made_from(None, take(groups, column.source_rows))
     column.is_grouped = is_grouped
-    return Scheme(cuts, Folds(column), places, groups, is_grouped, chronology)
+    return Scheme(splits, Folds(column), places, groups, is_grouped, chronology)

@@ -6,7 +6,8 @@ from typing import Any
 
 from scipy import sparse
 
-from ..._columns import Numbers, encode_columns
+from ..._blocks import is_dask
+from ..._columns import Numbers, distinct_values, encode_columns
 from ..._metrics.functions import is_scorer, positive_for
 from ..._metrics.metric import Metric
 from ..._statistics.options import Options
@@ -44,6 +45,8 @@ class FitSpec:
 def target_classes(estimator: Any, y: Any) -> list[Array]:
     """Check the target, and return the classes of each output of a classifier."""
     kind = None if y is None or sparse.issparse(y) else kind_of(estimator)
+    if is_dask(y):
+        return [distinct_values(y, "y").values] if kind == "classifier" and y.ndim == 1 else []
     if kind == "regressor":
         Numbers(y, "y").require_finite()
     return [codes.values for codes in encode_columns(y, "y")] if kind == "classifier" else []

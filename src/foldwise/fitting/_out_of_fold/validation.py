@@ -76,7 +76,7 @@ def with_validation(scheme: Scheme, size: Any, n_rows: int, labels: Any) -> list
 
     cuts: list[Cut] = []
     misses = []
-    for number, cut in enumerate(scheme.cuts):
+    for number, cut in enumerate(scheme.splits.cuts):
         # A row that is trained on twice goes to one side.
         rows = np.flatnonzero(~is_absent(cut.rows(Side.TRAIN), n_rows))
         n_wanted = held_out_count("validation_size", size, len(rows), "training row")

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..._blocks import as_kernel_array
 from ..._columns.codes import unsigned
 from ..._columns.taking import is_plain_array, take
 from ..._typing import Array
+from ...folds import Folds
 
 
 class Side(enum.Enum):
@@ -121,6 +122,24 @@ class ValidatingCut(Cut):
             return _as_array(self.validation)
         rows = self.whole.rows(side)
         return rows if side is Side.TEST else rows[is_absent(self.validation, self.n_rows)[rows]]
+
+
+class Splits(NamedTuple):
+    """The splits of a `cv`. If they are those of fold columns, `columns` has these.
+
+    `cuts` can be read once. Unless it is a list, each is made when it is asked for. Fold columns on
+    Dask have none.
+    """
+
+    cuts: Iterable[Cut]
+    n_splits: int
+    columns: list[Folds]
+
+    def listed(self) -> "Splits":
+        """The same, with cuts that can be read again."""
+        if isinstance(self.cuts, list):
+            return self
+        return self._replace(cuts=[cut.compact() for cut in self.cuts])
 
 
 def _positions(rows: Any, n_rows: int, split: int) -> Array:

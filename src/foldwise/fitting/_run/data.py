@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from scipy import sparse
 
+from ..._blocks import is_dask
 from ..._columns import length, open_table
 from ..._frames import select_columns
 from .cuts import Cut, Side
@@ -15,17 +16,19 @@ Value = TypeVar("Value")
 
 def is_per_row(value: Any, n_rows: int) -> bool:
     try:
-        return length(value, "a parameter") == n_rows
+        return is_dask(value) or length(value, "a parameter") == n_rows
     except TypeError:
         return False
 
 
-def count_rows(**columns: Any) -> int:
-    """Check that the columns that are not None have one length, and are in memory."""
-    table = open_table(**columns)
-    table.require_in_memory(
-        "Fitting on a Dask collection", "data in memory with joblib's Dask backend"
-    )
+def count_rows(X: Any, y: Any, **others: Any) -> int:
+    """Check that the columns that are not None have one length.
+
+    A Dask X is costly to read, so its length is left for the pass that must read it anyway.
+    """
+    table = open_table(X=None if is_dask(X) and y is not None else X, y=y, **others)
+    if not (is_dask(X) or is_dask(y)):
+        table.require_in_memory("A fit on X and y in memory", "X and y on Dask too")
     return table.n
 
 
@@ -46,6 +49,10 @@ class RunData:
 
     def __post_init__(self) -> None:
         self.X, self.y = by_rows(self.X), by_rows(self.y)
+
+    @property
+    def is_on_dask(self) -> bool:
+        return is_dask(self.X) or is_dask(self.y)
 
     def require_square(self) -> None:
         if (shape := getattr(self.X, "shape", None)) != (self.n_rows, self.n_rows):

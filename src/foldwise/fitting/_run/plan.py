@@ -4,7 +4,7 @@ A grid of two vectorisers and three final models is two `Prefix` nodes, each wit
 If the three differ only in the size of an ensemble, they are one leaf.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -67,6 +67,16 @@ class Leaf(Node):
         return replace(self.step, settings=self.step.settings | {self.nesting.parameter: size})
 
 
+def _pruned(nodes: list[Node], numbers: Container[int]) -> list[Node]:
+    kept: list[Node] = []
+    for node in nodes:
+        if isinstance(node, Prefix) and (children := _pruned(node.children, numbers)):
+            kept.append(replace(node, children=children))
+        elif isinstance(node, Leaf) and node.candidates[0].number in numbers:
+            kept.append(node)
+    return kept
+
+
 @dataclass
 class Plan:
     """The first steps of the candidates. `obstacles` say why something is not shared."""
@@ -80,6 +90,10 @@ class Plan:
         for node in waiting:
             yield node
             waiting += getattr(node, "children", ())
+
+    def only(self, numbers: Container[int]) -> "Plan":
+        """The part that these candidates need. Each leaf's are all among them, or none."""
+        return replace(self, roots=_pruned(self.roots, numbers))
 
     def describe(self) -> list[str]:
         """What is shared, and what is not and why, in sentences."""

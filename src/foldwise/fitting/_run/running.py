@@ -1,16 +1,19 @@
 """Carrying out a plan on every split: here, or on whichever of joblib's backends is active."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import joblib
 from sklearn.utils.parallel import Parallel, delayed
 
-from .cuts import Cut
+from .cuts import Cut, Splits
 from .data import RunData, SplitData
 from .plan import Plan
 from .progress import progress_bar
 from .shipping import Shipment
+from .stand_ins.batches import Batches
+from .stand_ins.shortcut import Shortcut
 from .tasks import Task, divide
 from .worker import Job, Outcome, Worker
 
@@ -19,13 +22,15 @@ from .worker import Job, Outcome, Worker
 class Execution:
     """How a run is carried out, which changes none of its results.
 
-    `report` sees each outcome. `use_idle_time` is called with the outcomes so far, if the last
-    splits leave a worker with nothing to do.
+    `explain` is told whether stand-in rows are used, and `report` sees each outcome.
+    `use_idle_time` is called with the outcomes so far, if the last splits leave a worker with
+    nothing to do.
     """
 
     n_jobs: int | None = None
     pre_dispatch: int | str | None = "2*n_jobs"
     progress: bool | None = None
+    explain: Callable[[str], None] | None = None
     report: Callable[[Outcome], None] | None = None
     use_idle_time: Callable[[list[Outcome]], None] | None = None
 
@@ -41,10 +46,11 @@ def _work_elsewhere(job: Job, shipment: Shipment, task: Task) -> list[Outcome]:
         shipment.keep_for_next_task()
 
 
-def _outcomes(
-    plan: Plan, job: Job, data: RunData, cuts: Iterable[Cut], execution: Execution
+def _ordinary_outcomes(
+    plan: Plan, job: Job, data: RunData, cuts: Iterable[Cut], execution: Execution, first: int = 0
 ) -> Iterator[Outcome]:
-    tasks: Iterable[Task] = (Task(split, cut, plan.roots) for split, cut in enumerate(cuts))
+    """The splits are numbered from `first` on."""
+    tasks: Iterable[Task] = (Task(split, cut, plan.roots) for split, cut in enumerate(cuts, first))
     n_workers, idle_after = joblib.effective_n_jobs(execution.n_jobs), 0
     if n_workers == 1:
         for task in tasks:
@@ -53,6 +59,7 @@ def _outcomes(
     if plan.n_candidates > 1:
         cuts = list(cuts)
         tasks = divide(plan.roots, cuts, n_workers, has_other_work=bool(execution.use_idle_time))
+        tasks = [task._replace(split=first + task.split) for task in tasks]
         # Only if each task is a whole split are they known to be about as long as each other.
         if len(tasks) == len(cuts) and len(tasks) % n_workers:
             idle_after = len(tasks) - len(tasks) % n_workers
@@ -72,20 +79,42 @@ def _outcomes(
             execution.use_idle_time(finished)
 
 
-def run(
-    plan: Plan,
-    job: Job,
-    data: RunData,
-    cuts: Iterable[Cut],
-    n_splits: int,
-    execution: Execution,
-) -> list[list[Outcome]]:
-    """The outcome of each candidate, on each split."""
+def _outcomes(
+    plan: Plan, job: Job, data: RunData, splits: Splits, execution: Execution, shortcut: Shortcut
+) -> Iterator[Outcome]:
+    if not (served := shortcut.served):
+        yield from _ordinary_outcomes(plan, job, data, splits.cuts, execution)
+        return
+    others = set(range(plan.n_candidates)) - served
+    splits, execution = (
+        splits.listed() if others else splits,
+        replace(execution, use_idle_time=None),
+    )
+    batches = Batches(splits, data.n_rows)
+    yield from shortcut.outcomes(job, batches)
+    if batches.n_taken < splits.n_splits:
+        left, first = batches.left(), batches.n_taken
+        yield from _ordinary_outcomes(plan.only(served), job, data, left, execution, first)
+    if others:
+        yield from _ordinary_outcomes(plan.only(others), job, data, splits.cuts, execution)
+
+
+class Finished(NamedTuple):
+    """`outcomes` are by candidate and then by split. `refit` is that of `Shortcut`."""
+
+    outcomes: list[list[Outcome]]
+    refit: Callable[[int], Any]
+
+
+def run(plan: Plan, job: Job, data: RunData, splits: Splits, execution: Execution) -> Finished:
+    """Fit and assess each candidate on each split."""
+    shortcut = Shortcut(plan, data, splits, execution.explain)
     by_candidate: list[list[Outcome]] = [[] for _ in range(plan.n_candidates)]
-    with progress_bar(plan.n_candidates * n_splits, execution.progress) as advance:
-        for outcome in _outcomes(plan, job, data, cuts, execution):
+    with progress_bar(plan.n_candidates * splits.n_splits, execution.progress) as advance:
+        for outcome in _outcomes(plan, job, data, splits, execution, shortcut):
             by_candidate[outcome.candidate].append(outcome)
             advance()
             if execution.report:
                 execution.report(outcome)
-    return [sorted(outcomes, key=lambda outcome: outcome.split) for outcomes in by_candidate]
+    in_order = [sorted(outcomes, key=lambda outcome: outcome.split) for outcomes in by_candidate]
+    return Finished(in_order, shortcut.refit)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from .cuts import Side
 from .data import SplitData
 from .early_stopping import Rows, fit_until_no_better
-from .fitted import Assessor, Fitted, FittedChain, FittedStep
+from .fitted import Assessor, FittedChain, FittedOnRows, FittedStep
 from .plan import Candidate, Leaf, Node, Prefix
 from .sharing import Computed, Failed, Recut, Shared, transforms_as_it_fits
 from .sizes import Shortener
@@ -235,14 +235,14 @@ class Worker:
                 if shortener and candidate.size and candidate.size != largest:
                     at_size = partial(shortener.call, candidate.size, side)
                 outcome.results[side] = self._job.assessor.assess(
-                    Fitted(
+                    FittedOnRows(
                         self._split,
                         side,
                         chain,
                         at_size,
                         inputs.get(side),
                         leaf.may_write,
-                        path.is_pairwise,
+                        is_pairwise=path.is_pairwise,
                     )
                 )
                 if side is Side.TEST:
