@@ -225,28 +225,6 @@ def test_input_that_changes_between_reads():
             folds.ids.compute()
 
 
-@pytest.fixture(scope="class")
-def client():
-    # Even without a dashboard, the scheduler serves HTTP, by default on every interface.
-    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs=scheduler,
-        ) as local,
-        distributed.Client(local) as own,
-    ):
-        yield own
-
-
-@pytest.fixture
-def on_cluster(client):
-    client.wait_for_workers(2, timeout=120)
-
-
 def assert_as_in_memory(lazy, frame):
     cv, names = fw.StratifiedKFold(4, **PARALLEL), ["roc_auc", "average_precision", "log_loss"]
     folds, local = cv.assign(y=lazy["y"]), cv.assign(y=frame["y"])
