@@ -307,3 +307,4 @@ scores.plot()
         assert "[10, 0, 0, 0, 0, 0, 0, 0, 0, 0]" in done.stdout
         assert "[1, 1, 1, 1, 1, 1, 1, 1, 1, 1]" in done.stdout
         assert done.stdout.count("the folds are equal") == 2
+        assert "The scores are equal to scikit-learn's" in done.stdout.splitlines()[-1]

@@ -1,20 +1,26 @@
-"""``python -m foldwise``: the main job, on generated labels."""
+"""``python -m foldwise``: the main job on generated labels, and a search on generated features."""
 
 import argparse
 import functools
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn import model_selection
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from . import KFold, StratifiedKFold, fold_scores
+from . import GridSearchCV, KFold, StratifiedKFold, fold_scores
 from ._typing import Array, Split
 
 _FOLDS = 10
 _POSITIVES = 10
+# The search's X takes 160 MB at most.
+_MOST_ROWS_SEARCHED, _FEATURES = 10**6, 20
+_ALPHAS = [10.0**power for power in range(8)]
 
 Result = TypeVar("Result")
 
@@ -40,12 +46,14 @@ def _generate_labels(n: int) -> _Labels:
 
 
 def _measured(title: str, job: Callable[[], Result], n: int) -> Result:
-    """Run `job` twice: to compile its kernels, and then for the time and memory that it takes."""
+    """Run `job` to compile its kernels, again for its time, and again for its memory."""
     job()
-    tracemalloc.start()
     started = time.perf_counter()
-    result = job()
+    job()
     seconds = time.perf_counter() - started
+    # Tracing would slow a job that is partly Python.
+    tracemalloc.start()
+    result = job()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     memory = f"{peak / 1e6:,.1f} MB ({peak / n:.2f} bytes a row)"
@@ -80,10 +88,38 @@ def _compare(y: Array) -> None:
         )
 
 
+def _search(n: int, *, compares: bool) -> None:
+    """Tune a ridge regression. If it `compares`, check the scores against scikit-learn's."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n, _FEATURES))
+    y = X @ np.full(_FEATURES, 0.002) + rng.standard_normal(n)
+
+    def search(kind: Any) -> Any:
+        model, cv = (
+            make_pipeline(StandardScaler(), Ridge()),
+            KFold(_FOLDS, shuffle=True, random_state=0),
+        )
+        return kind(model, {"ridge__alpha": _ALPHAS}, cv=cv).fit(X, y)
+
+    print(f"\n{n:,} generated rows of {_FEATURES} features, {X.nbytes / 1e6:,.1f} MB.")
+    title = f"GridSearchCV of a scaler and Ridge, {len(_ALPHAS)} alphas, {_FOLDS} folds"
+    ours = _measured(title, functools.partial(search, GridSearchCV), n)
+    print(f"best alpha {ours.best_params_['ridge__alpha']:g}, mean R2 {ours.best_score_:.6f}")
+    if compares:
+        started = time.perf_counter()
+        theirs = search(model_selection.GridSearchCV)
+        seconds = time.perf_counter() - started
+        scores = [each.cv_results_["mean_test_score"] for each in (ours, theirs)]
+        if not np.allclose(*scores, rtol=0, atol=1e-9):
+            raise SystemExit("The search's scores differ from scikit-learn's.")
+        print(f"The scores are equal to scikit-learn's, which took {seconds:.3f} s.")
+
+
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m foldwise",
-        description="Split and score generated labels, of which the first ten are positive.",
+        description="Split and score generated labels, of which the first ten are positive. Then "
+        "tune a linear model on as many rows of generated features, up to a million.",
     )
     parser.add_argument("--rows", type=float, default=1e8, help="how many labels (default: 1e8)")
     parser.add_argument(
@@ -112,6 +148,8 @@ def main() -> None:
     if arguments.compare:
         print()
         _compare(y)
+    del y, predicted, folds, score
+    _search(min(n, _MOST_ROWS_SEARCHED), compares=arguments.compare)
 
 
 if __name__ == "__main__":
