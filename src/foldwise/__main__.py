@@ -19,7 +19,7 @@ from ._typing import Array, Split
 _FOLDS = 10
 _POSITIVES = 10
 # The search's X takes 160 MB at most.
-_MOST_ROWS_SEARCHED, _FEATURES = 10**6, 20
+_LEAST_ROWS_SEARCHED, _MOST_ROWS_SEARCHED, _FEATURES = 10**4, 10**6, 20
 _ALPHAS = [10.0**power for power in range(8)]
 
 Result = TypeVar("Result")
@@ -92,7 +92,7 @@ def _search(n: int, *, compares: bool) -> None:
     """Tune a ridge regression. If it `compares`, check the scores against scikit-learn's."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((n, _FEATURES))
-    y = X @ np.full(_FEATURES, 0.002) + rng.standard_normal(n)
+    y = X @ np.full(_FEATURES, 0.1) + rng.standard_normal(n)
 
     def search(kind: Any) -> Any:
         model, cv = (
@@ -109,8 +109,8 @@ def _search(n: int, *, compares: bool) -> None:
         started = time.perf_counter()
         theirs = search(model_selection.GridSearchCV)
         seconds = time.perf_counter() - started
-        scores = [each.cv_results_["mean_test_score"] for each in (ours, theirs)]
-        if not np.allclose(*scores, rtol=0, atol=1e-9):
+        found, expected = (each.cv_results_["mean_test_score"] for each in (ours, theirs))
+        if not np.allclose(found, expected, rtol=0, atol=1e-9):
             raise SystemExit("The search's scores differ from scikit-learn's.")
         print(f"The scores are equal to scikit-learn's, which took {seconds:.3f} s.")
 
@@ -119,7 +119,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m foldwise",
         description="Split and score generated labels, of which the first ten are positive. Then "
-        "tune a linear model on as many rows of generated features, up to a million.",
+        "tune a linear model on up to a million rows of generated features.",
     )
     parser.add_argument("--rows", type=float, default=1e8, help="how many labels (default: 1e8)")
     parser.add_argument(
@@ -149,7 +149,7 @@ def main() -> None:
         print()
         _compare(y)
     del y, predicted, folds, score
-    _search(min(n, _MOST_ROWS_SEARCHED), compares=arguments.compare)
+    _search(min(max(n, _LEAST_ROWS_SEARCHED), _MOST_ROWS_SEARCHED), compares=arguments.compare)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def cross_validate(
     estimator : estimator
         It is not itself fitted.
     X : array-like or sparse matrix
-        For a precomputed kernel, it is square.
+        For a precomputed kernel, it is square. For a linear model, it and `y` may be on Dask.
     y : array-like, optional
     groups : array-like, optional
         For `cv`. With metadata routing on, put them in `params`.

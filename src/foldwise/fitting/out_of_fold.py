@@ -62,7 +62,8 @@ def out_of_fold(
     estimator : estimator
         A scikit-learn estimator or pipeline. It is not itself fitted.
     X, y : array-like
-        Arrays, lists, frames, or for `X` a sparse matrix.
+        Arrays, lists, frames, or for `X` a sparse matrix. For a linear model they may be on Dask,
+        and the outputs are then lazy.
     cv : int, splitter, Folds, or list of splits or of Folds, default=5
         Any scheme: K-fold, repeats, time windows or a hold-out. An integer means unshuffled folds,
         stratified for a classifier.

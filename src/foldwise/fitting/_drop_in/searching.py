@@ -47,7 +47,7 @@ class Search:
         Parameters
         ----------
         X : array-like or sparse matrix
-            For a precomputed kernel, it is square.
+            For a precomputed kernel, it is square. For a linear model, it and `y` may be on Dask.
         y : array-like, optional
         **params
             Passed to the estimator's ``fit``, but `groups` goes to `cv`, and `sample_weight` to the
