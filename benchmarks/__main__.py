@@ -23,6 +23,7 @@ def timings(test):
 SECTIONS = {
     "peers": lambda: report.tracked(timings("test_tracked"), first_call()),
     "runs": lambda: report.whole_runs(timings("test_runs")),
+    "linear": lambda: report.whole_runs(timings("test_linear")),
     "sweep": lambda: report.sweep(timings("test_sweep")),
     "large": large.report,
     "evenness": evenness.report,

@@ -1,30 +1,22 @@
 """Jobs past memory and past one process, and how soon Ctrl-C stops a large call."""
 
 import _thread
-import os
 import signal
 import tempfile
 import threading
 import time
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
 import foldwise as fw
 
+from . import large_search
+from .harness import PARALLEL, timed, two_small_workers
 from .memory import peak_bytes
 from .report import duration, figure, table, verdict
 from .workloads.base import SCALE
-
-PARALLEL = {"shuffle": "parallel", "random_state": 0}
-
-
-def _timed(call):
-    started = time.perf_counter()
-    result = call()
-    return result, time.perf_counter() - started
 
 
 def _rows(n):
@@ -39,7 +31,7 @@ def memory_maps():
         for title, options in (("in order", {}), ('shuffle="parallel"', PARALLEL)):
             cv = fw.StratifiedKFold(10, **options)
             heap = peak_bytes(lambda cv=cv: cv.assign(y=y, out=out)) / 1e6
-            folds, seconds = _timed(lambda cv=cv: cv.assign(y=y, out=out))
+            folds, seconds = timed(lambda cv=cv: cv.assign(y=y, out=out))
             assert folds.balance(y).counts.tolist() == [[n // 10 - 2, 2]] * 10
             assert options or [*out[:10], *out[-10:]] == [fold // 2 for fold in range(20)]
             yield [
@@ -74,32 +66,19 @@ def _stored(folder, which, n):
 
 
 def cluster(metric, which, n, most_slower=None):
-    from distributed import Client, LocalCluster
-
     def job(y, output):
         folds = fw.StratifiedKFold(10, **PARALLEL).assign(y=y)
         return fw.fold_scores(folds, y, output, y_score=output, metrics=metric)[metric]
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "1GB"}
-    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-
-    def timed(columns):
+    def warm_and_time(columns):
         job(*(column[: n // 50] for column in columns))
-        return _timed(partial(job, *columns))
+        return timed(partial(job, *columns))
 
-    # A local cluster sets OMP_NUM_THREADS=1 in this process, which would slow the other jobs.
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ):
+    with tempfile.TemporaryDirectory() as folder:
         lazy, local = zip(*(_stored(folder, name, n) for name in ("labels", which)), strict=True)
-        expected, in_memory = timed(local)
-        with (
-            LocalCluster(
-                **options, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=scheduler
-            ) as own,
-            Client(own) as client,
-        ):
-            workers = client.nthreads().keys()
-            ours, seconds = timed(lazy)
-            assert client.nthreads().keys() == workers, "a worker ran out of memory"
+        expected, in_memory = warm_and_time(local)
+        with two_small_workers():
+            ours, seconds = warm_and_time(lazy)
     np.testing.assert_allclose(ours, expected, rtol=1e-9)
     ratio = seconds / in_memory
     also = f"{figure(ratio)}x the {duration(in_memory)} in memory"
@@ -155,4 +134,5 @@ def report():
         cluster("f1", "predictions", _rows(1e9)),
         cluster("roc_auc", "scores", _rows(1e8), most_slower=8),
     ]
-    return table(["Job", "Rows", "Time", "Also"], [*memory_maps(), *on_workers, *interrupts()])
+    rows = [*memory_maps(), *on_workers, *large_search.rows(_rows(1e8)), *interrupts()]
+    return table(["Job", "Rows", "Time", "Also"], rows)

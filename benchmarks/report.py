@@ -9,7 +9,7 @@ from pathlib import Path
 from foldwise._blocks.threads import n_threads
 
 from .first_call import TARGETS
-from .workloads import RUNS, SWEEP, TRACKED
+from .workloads import LINEAR, RUNS, SWEEP, TRACKED
 from .workloads.base import SCALE
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
@@ -66,7 +66,7 @@ def _compared(run):
 def _tracked_row(run):
     info = run["extra_info"]
     workload, (peer, seconds, ratio), used = (
-        (TRACKED | RUNS)[info["name"]],
+        (TRACKED | RUNS | LINEAR)[info["name"]],
         _compared(run),
         info["bytes"] / info["rows"],
     )

@@ -1,22 +1,16 @@
 """Times each workload beside its peers, once their results are seen to agree."""
 
 import statistics
-import time
 import timeit
 
 import pytest
 
+from .harness import timed
 from .memory import peak_bytes_once
-from .workloads import RUNS, SWEEP, TRACKED
+from .workloads import LINEAR, RUNS, SWEEP, TRACKED
 from .workloads.base import SCALE
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-def first_run(call):
-    started = time.perf_counter()
-    result = call()
-    return result, time.perf_counter() - started
 
 
 def rounds(seconds, budget):
@@ -28,7 +22,7 @@ def measure(benchmark, workload, budget):
     case = workload.build(n)
     ours, peers = case.ours(), {}
     for name, call in case.peers.items():
-        theirs, seconds = first_run(call)
+        theirs, seconds = timed(call)
         if case.agree:
             case.agree(ours, theirs)
         del theirs
@@ -40,7 +34,7 @@ def measure(benchmark, workload, budget):
         )
         peers[name] = statistics.median(repeats)
     del ours
-    benchmark.pedantic(case.ours, rounds=rounds(first_run(case.ours)[1], budget))
+    benchmark.pedantic(case.ours, rounds=rounds(timed(case.ours)[1], budget))
     benchmark.extra_info.update(name=workload.name, rows=n, peers=peers)
     return case
 
@@ -60,6 +54,11 @@ def test_tracked(benchmark, name):
 @pytest.mark.parametrize("name", RUNS)
 def test_runs(benchmark, name):
     measure_with_memory(benchmark, RUNS[name], budget=5)
+
+
+@pytest.mark.parametrize("name", LINEAR)
+def test_linear(benchmark, name):
+    measure_with_memory(benchmark, LINEAR[name], budget=2)
 
 
 @pytest.mark.parametrize("name", SWEEP)

@@ -2,9 +2,11 @@
 
 from .first_call import first_call
 from .memory import peak_bytes
-from .workloads import RUNS, TRACKED
+from .workloads import LINEAR, RUNS, TRACKED
 
-WORKLOADS = TRACKED | RUNS
+WORKLOADS = (
+    TRACKED | RUNS | {name: w for name, w in LINEAR.items() if name.endswith(" 20 features")}
+)
 
 
 class Workloads:

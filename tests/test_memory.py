@@ -3,9 +3,12 @@
 import pickle
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from sklearn import model_selection
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
@@ -108,3 +111,23 @@ def test_a_search_holds_no_more_than_scikit_learns(step):
         return module.GridSearchCV(model, {"ridge__alpha": [1, 2]}, cv=3, refit=False).fit(X, y)
 
     assert peak_bytes(lambda: search(fw)) <= peak_bytes(lambda: search(model_selection))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("container", ["map", "Fortran", "pandas", "polars"])
+def test_linear_models_never_copy_X(container, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    X = np.random.default_rng(0).standard_normal((10**6, 20))
+    y, most, cv = X[:, 0] + X[::-1, 1], 0.15 * X.nbytes, fw.KFold(10, shuffle=True, random_state=0)
+    X = {
+        "map": lambda: mapped(tmp_path / "X.npy", X),
+        "Fortran": lambda: np.asfortranarray(X),
+        "pandas": lambda: pd.DataFrame(X).astype({0: np.float32}),
+        "polars": lambda: pl.DataFrame(X),
+    }[container]()
+    model, grid = make_pipeline(StandardScaler(), Ridge()), {"ridge__alpha": [1, 10, 100, 1000]}
+    search, classes = fw.GridSearchCV(model, grid, scoring="neg_mean_absolute_error"), y > 0
+    assert peak_bytes(lambda: search.fit(X, y)) < most
+    assert peak_bytes(lambda: fw.cross_validate(LinearRegression(), X, y, cv=cv)) < most
+    options = {"cv": cv, "scoring": "roc_auc"}
+    assert peak_bytes(lambda: fw.cross_validate(GaussianNB(), X, classes, **options)) < most

@@ -94,6 +94,16 @@ def test_awkward_columns(name, model):
     assert_as_close_as_it_is_to_itself(model, AWKWARD[name], y, FOLDS)
 
 
+@pytest.mark.parametrize("scaler", ["passthrough", StandardScaler()])
+@pytest.mark.parametrize("name", ["a dummy trap", "equal columns"])
+def test_a_ridge_with_no_penalty_on_collinear_columns(name, scaler):
+    """Its Cholesky solver fails at random, and gives way to SVD, which works on the rows."""
+    model, X = make_pipeline(scaler, Ridge(0)), AWKWARD[name]
+    expected = sk.cross_val_score(LinearRegression(), X, VALUES, cv=20)
+    found = quietly(lambda: on_stand_ins(lambda: fw.cross_val_score(model, X, VALUES, cv=20)))
+    np.testing.assert_allclose(found, expected, atol=0.02)
+
+
 def california():
     X = read("california.csv").dropna().drop(columns="ocean_proximity")
     return X, X.pop("median_house_value")

@@ -8,10 +8,12 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from scipy import sparse
 from sklearn import model_selection as sk
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge, RidgeClassifier
-from sklearn.metrics import make_scorer, mean_pinball_loss
+from sklearn.metrics import get_scorer, make_scorer, mean_pinball_loss
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -203,6 +205,49 @@ def test_passes_over_X(scoring, n_passes):
     assert list(reads.values()) == [n_passes] * 3
 
 
+def test_routed_weights_and_the_same_column_twice(tmp_path):
+    frame, found = in_parquet(tmp_path), []
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = Ridge(1e3).set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
+        scorer = get_scorer("neg_mean_absolute_error").set_score_request(sample_weight=True)
+        for scoring in (None, scorer):
+            for module, each in ((fw, frame), (sk, FRAME)):
+                options = {"scoring": scoring, "params": {"sample_weight": each["weight"]}}
+                found.append(
+                    module.cross_val_score(model, each[FEATURES], each["value"], **options)
+                )
+    model = make_pipeline(StandardScaler(), Ridge(1e3))
+    for module, each in ((fw, frame), (sk, FRAME)):
+        params = {f"{name}__sample_weight": each["weight"] for name in model.named_steps}
+        found.append(module.cross_val_score(model, each[FEATURES], each["value"], params=params))
+    assert_alike(np.array(found[::2]), np.array(found[1::2]))
+
+
+def test_partitions_are_read_by_the_names_of_their_columns():
+    def joined(*parts):
+        return dd.from_map(
+            lambda part: part, parts, meta=FRAME[FEATURES][:0], enforce_metadata=False
+        )
+
+    given = joined(FRAME[FEATURES][:1000], FRAME[FEATURES[::-1]][1000:])
+    assert_validates_alike(Ridge(), (given, VALUES), (FRAME[FEATURES], VALUES))
+    given = joined(FRAME[FEATURES][:1000], FRAME[[*"abcd", "other"]][1000:])
+    with pytest.raises(ValueError, match=r"has the columns .*'other'"):
+        fw.cross_validate(Ridge(), given, VALUES)
+
+
+def test_rows_in_no_fixed_order_can_be_scored_by_group_but_not_predicted():
+    frame, cv = dd.from_pandas(FRAME, 3).shuffle("user"), sk.GroupKFold(3)
+    ours, theirs = (
+        module.cross_val_score(Ridge(), each[FEATURES], each["value"], groups=each["user"], cv=cv)
+        for module, each in ((fw, frame), (sk, FRAME))
+    )
+    assert_alike(ours, theirs)
+    for call in (fw.cross_val_predict, fw.out_of_fold):
+        with pytest.raises(ValueError, match="persist"):
+            call(Ridge(), frame[FEATURES], frame["value"], groups=frame["user"], cv=cv)
+
+
 def test_refusals_give_the_reason():
     given, y, missing = lazy(X), lazy(VALUES), X.copy()
     missing[2500, 1] = np.nan
@@ -220,6 +265,12 @@ def test_refusals_give_the_reason():
         ({"cv": sk.StratifiedShuffleSplit()}, "would gather"),
         ({"cv": fw.GroupShuffleSplit(), "groups": lazy(CLASSES)}, "would gather"),
         ({"cv": fw.KFold(), "groups": lazy(CLASSES)}, "groups"),
+        ({"cv": fw.KFold().assign(y), "groups": lazy(CLASSES)}, "leave groups out"),
+        ({"X": given.map_blocks(sparse.csr_matrix)}, "sparse"),
+        (
+            {"X": X, "y": VALUES, "params": {"sample_weight": lazy(WEIGHTS)}},
+            "X and y are in memory",
+        ),
         ({"return_indices": True}, "would gather"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -231,6 +282,8 @@ def test_refusals_give_the_reason():
     ]:
         with pytest.raises(ValueError, match=message):
             fw.out_of_fold(Ridge(), given, y, **options)
+    with pytest.raises(ValueError, match="map_partitions"):
+        fw.out_of_fold(Ridge(), given, y, return_estimator=True).predict(given)
 
 
 @pytest.mark.processes

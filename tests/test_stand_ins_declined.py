@@ -63,6 +63,7 @@ DECLINED = [
     ("positive=True", {"estimator": Ridge(positive=True)}),
     ("positive=True", {"estimator": LinearRegression(positive=True)}),
     ("selection='random'", {"estimator": Lasso(0.1, selection="random", random_state=0)}),
+    ("alpha=0", {"estimator": Lasso(0)}),
     ("precompute=...", {"estimator": Lasso(precompute=np.eye(5))}),
     ("PCA is not", {"estimator": make_pipeline(PCA(2), Ridge())}),
     ("just before", {"estimator": make_pipeline(StandardScaler(), PolynomialFeatures(), Ridge())}),
@@ -76,6 +77,7 @@ DECLINED = [
     ("X is sparse", {"X": sparse.csr_array(X)}),
     ("other things", {"X": pd.DataFrame(X).astype("Sparse[float]")}),
     ("other things", {"X": X.astype(np.float16)}),
+    ("other things", {"X": X.astype(">f4")}),
     ("other things", {"X": pd.DataFrame(X).astype({0: str})}),
     ("not a frame", {"X": X.tolist()}),
     ("not a frame", {"X": X[:, 0]}),
@@ -138,7 +140,7 @@ def test_the_splits_from_an_unsuited_one_on_are_fitted_in_the_ordinary_way(n_job
     grid, options = {"alpha": [1, 1e4]}, {"cv": cv, "n_jobs": n_jobs}
     with fits_seen() as seen, joblib.parallel_config("threading"):
         ours = fw.GridSearchCV(Ridge(), grid, **options).fit(X, VALUES)
-    assert (seen[0], seen[-1]) == (True, False)
+    assert (seen[0], seen[-2]) == (True, False)
     theirs = sk.GridSearchCV(Ridge(), grid, cv=cv).fit(X, VALUES)
     assert_same_scores(ours.cv_results_, theirs.cv_results_)
 

@@ -111,11 +111,13 @@ class ClusterTable(Table):
         pairs = itertools.combinations(digests, 2)
         return [(a, b) for a, b in pairs if digests[a] is not None and digests[a] == digests[b]]
 
-    def _partitions(self, graph: Graph) -> list[tuple[_Recipe, list[TaskRef]]]:
-        """Each partition's recipe, and the pieces that it takes."""
+    def _partitions(
+        self, graph: Graph, *, in_order: bool = False
+    ) -> list[tuple[_Recipe, list[TaskRef]]]:
+        """Each partition's recipe, and the pieces that it takes. `in_order`, no row may move."""
         local = {name: column for name, column in self.columns.items() if not is_dask(column)}
         # The columns of one source lie side by side, in whatever order their rows come.
-        in_order = bool(local) or len(self._sources) > 1
+        in_order |= bool(local) or len(self._sources) > 1
         for source in self._sources if in_order else []:
             source.refuse_steps_that_move_rows()
         same_labels = self._same_labels(local)
@@ -206,7 +208,8 @@ class ClusterTable(Table):
         self, function: Callable[[Partition], Array], dtype: DTypeLike, row_shape: tuple[int, ...]
     ) -> Any:
         graph = Graph()
-        shared, partitions = graph.constant(function), self._partitions(graph)
+        # An array has no index, so only their order says which rows its own are.
+        shared, partitions = graph.constant(function), self._partitions(graph, in_order=True)
         calls = [(shared, recipe, *pieces) for recipe, pieces in partitions]
         lengths = [recipe.n for recipe, _ in partitions]
         return graph.array(_of_partition, calls, lengths, dtype, row_shape)

@@ -23,7 +23,8 @@ from .._compat.dask_order import (
     runs_user_code,
     unfixed_order_error,
 )
-from .._frames import select_columns, slice_rows
+from .._frames import column_names, select_columns, slice_rows
+from .._messages import list_some
 from .._typing import Array
 from .bad_rows import BadRowsError, held, merge_held
 from .graph import Graph
@@ -146,8 +147,24 @@ class Source:
             yield Overlap(piece, slice(max(start - offset, 0), stop - offset))
 
 
-def _named(*containers: Any, names: tuple[str, ...]) -> dict[str, Any]:
-    return dict(zip(names, containers, strict=True))
+def _as_declared(container: Any, name: str, declared: list[Any] | None) -> Any:
+    """Dask lines up a frame's columns by name when it gathers them, so partitions may differ."""
+    found = column_names(container)
+    if declared is None or found is None or found == declared:
+        return container
+    if len(set(found)) == len(declared) == len(found) and set(found) == set(declared):
+        return container[declared]
+    if set(found) & set(declared):
+        raise ValueError(
+            f"A Dask partition of {name} has the columns {list_some(found)}, where the frame has "
+            f"{list_some(declared)}. Select the same from each."
+        )
+    return container
+
+
+def _named(*containers: Any, names: tuple[str, ...], declared: tuple[Any, ...]) -> dict[str, Any]:
+    by_name = zip(names, containers, declared, strict=True)
+    return {name: _as_declared(container, name, columns) for name, container, columns in by_name}
 
 
 def _frame_source(columns: dict[str, Any], is_labelled: bool) -> Source:
@@ -157,6 +174,7 @@ def _frame_source(columns: dict[str, Any], is_labelled: bool) -> Source:
         _named,
         *others,
         names=tuple(columns),
+        declared=tuple(map(column_names, columns.values())),
         meta=("columns", object),
         align_dataframes=False,
         enforce_metadata=False,

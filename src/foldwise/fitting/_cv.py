@@ -9,22 +9,24 @@ from sklearn import model_selection
 
 from .._blocks import is_dask
 from .._columns import encode
-from .._fold_column import column_of, straddling_error
+from .._fold_column import FoldColumn, column_of, straddling_error
 from .._messages import list_some
 from ..folds import Folds
 from ..splitters._base import Splitter
 from ..splitters._checks import ignored_groups_error
 from ..splitters._fold_splitter import FoldSplitter
+from ..splitters.groups import GroupKFold
 from ..splitters.kfold import KFold, StratifiedKFold
 from ..splitters.repeated import Repeated, RepeatedKFold, RepeatedStratifiedKFold
 from ._estimators import package_of
 from ._routing import takes_groups
 from ._run.cuts import Cut, FoldCut, Side, Splits, index_cuts
-from ._run.data import RunData
+from ._run.data import RunData, is_same_column
 
 # They give the same folds, and ours need no arrays of indices.
 _OURS_FOR_THEIRS = {
     model_selection.KFold: KFold,
+    model_selection.GroupKFold: GroupKFold,
     model_selection.StratifiedKFold: StratifiedKFold,
     model_selection.RepeatedKFold: RepeatedKFold,
     model_selection.RepeatedStratifiedKFold: RepeatedStratifiedKFold,
@@ -92,9 +94,18 @@ def _without_gathering(cv: Any, data: RunData, groups: Any) -> tuple[Any, Any]:
     if not is_known(inner) or is_dask(groups) or (is_dask(data.y) and not is_blind):
         raise ValueError(
             f"{type(inner).__name__} would gather the Dask collections that it splits. Use a "
-            "splitter with an assign(), such as StratifiedKFold, or compute() y and the groups."
+            "splitter of foldwise's with an assign(), such as StratifiedKFold or GroupKFold, or "
+            "compute() y and the groups."
         )
     return lengths_only, None if is_blind else data.y
+
+
+def _require_made_from(column: FoldColumn, groups: Any) -> None:
+    if groups is not None and not is_same_column(groups, column.groups):
+        raise ValueError(
+            "On Dask, groups cannot be checked against folds that were not made from them. See "
+            "that they are whole with folds.balance(groups=groups), and leave groups out here."
+        )
 
 
 def _fold_columns(cv: Any, X: Any, y: Any, groups: Any, is_on_dask: bool) -> list[Folds]:
@@ -109,7 +120,9 @@ def _fold_columns(cv: Any, X: Any, y: Any, groups: Any, is_on_dask: bool) -> lis
         return []
     columns = []
     for folds in given:
-        if not (is_on_dask and is_dask(column_of(folds).ids) and groups is None):
+        if is_on_dask and (is_dask(column_of(folds).ids) or is_dask(groups)):
+            _require_made_from(column_of(folds), groups)
+        else:
             column_of(folds).require_fit_for(X, y, groups)
         column = column_of(folds).made_from(None, groups)
         column.source_rows = None  # They are rows of the data behind X, and not of X.

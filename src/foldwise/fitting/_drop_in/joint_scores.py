@@ -17,6 +17,7 @@ from ..._statistics.options import Options
 from ..._statistics.statistic import PREDICTED_VALUES
 from ..._typing import Array
 from .._run.cuts import Side
+from .._run.data import is_same_column
 from .._run.stand_ins.together import FittedTogether
 from .kernel_scores import RATIOS, UNWEIGHTED_ONLY, is_ordinary, ranked_alike, suits_classes
 from .scorers import score_methods
@@ -46,7 +47,7 @@ def _positive_code(metric: str, models: FittedTogether) -> int:
 def _is_plain(models: FittedTogether, side: Side, weights: Any) -> Array:
     """By split, whether both it and its model have every class, and every row has some weight."""
     summaries = models.summaries
-    is_plain = (summaries.counts(Side.TRAIN) * summaries.counts(side) > 0).all(axis=1)
+    is_plain = (summaries.counts[Side.TRAIN] * summaries.counts[side] > 0).all(axis=1)
     if weights is not None and summaries.target.classes is not None:
         is_plain &= summaries.executor.whole.numbers("sample_weight").values.min() > 0
     return np.asarray(is_plain)
@@ -74,10 +75,10 @@ def joint_scores(
 ) -> dict[str, Array]:
     """By candidate and split, for those of the `metrics` that can be computed in this way."""
     is_weighted, summaries = weights is not None, models.summaries
-    if is_weighted and weights is not models.weights:
+    if is_weighted and not is_same_column(weights, models.weights):
         return {}
     if will_be_ranked and not models.is_on_dask:
-        classes, n_rows = summaries.target.classes, summaries.counts(side).sum(axis=1).min()
+        classes, n_rows = summaries.target.classes, summaries.counts[side].sum(axis=1).min()
         metrics = ranked_alike(metrics, n_rows, len(classes or ()), weights)
     by_positive: dict[int, dict[str, str]] = {}
     for metric in sorted(metrics):

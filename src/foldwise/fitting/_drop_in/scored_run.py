@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from sklearn.exceptions import FitFailedWarning
+from sklearn.pipeline import Pipeline
 
 from ..._compat.sklearn_names import validate_parameters
 from ..._messages import counted, warn
@@ -133,7 +134,12 @@ def score_candidates(
 ) -> ScoredRun:
     data.score_params, keywords = _score_params(routed)
     scoring = Scoring(
-        scorers, keywords, options.scoring_is_several, options.error_score, len(candidates) > 1
+        scorers,
+        keywords,
+        options.scoring_is_several,
+        options.error_score,
+        will_be_ranked=len(candidates) > 1,
+        is_of_pipeline=isinstance(estimator, Pipeline),
     )
     plan = make_plan(estimator, candidates, data, sizes_obstacle=_sizes_obstacle(scoring))
     _refuse_what_would_raise(plan, scoring)

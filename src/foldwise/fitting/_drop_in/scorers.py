@@ -44,7 +44,9 @@ def _read_one(estimator: Any, scoring: Any) -> Scorer:
     if type(call) is not type(in_table["accuracy"]):
         return Scorer(call, Needs.MODEL)
     # make_scorer(f1_score, average="macro") is "f1_macro" only if no attribute tells them apart.
-    same = (name for name, known in in_table.items() if vars(known) == vars(call))
+    # What it asks of metadata routing decides only which keywords it gets.
+    own = {key: value for key, value in vars(call).items() if not key.endswith("_request")}
+    same = (name for name, known in in_table.items() if vars(known) == own)
     return Scorer(call, Needs.OUTPUTS, next(same, None))
 
 

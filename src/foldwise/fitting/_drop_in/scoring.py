@@ -67,12 +67,13 @@ class Scoring(Assessor):
     is_several: bool
     error_score: Any
     will_be_ranked: bool
+    is_of_pipeline: bool
 
     def needs(self, name: str) -> Needs:
         needs = self.scorers[name].needs
         # A pipeline's own score method routes its keywords on, to any of its steps.
         is_routed_on = needs is Needs.LAST_STEP and self.keywords.get(name) and is_routing()
-        return Needs.MODEL if is_routed_on else needs
+        return Needs.MODEL if is_routed_on and self.is_of_pipeline else needs
 
     @property
     def reads_outputs(self) -> bool:
@@ -115,12 +116,13 @@ class Scoring(Assessor):
         """On Dask, refuse any score that is not, or that is not among those that became `known`."""
         if known is None:
             known = {name for metrics in self._in_table(model).values() for name in metrics}
-        for name in self.scorers:
+        for name, scorer in self.scorers.items():
             if name not in known:
                 raise ValueError(
-                    f"The score {name!r} of {type(model).__name__} cannot be computed on a Dask "
-                    "collection. Name a metric of fold_scores that suits this model and y, with "
-                    "the weights of the fit or none, or compute() the input first."
+                    f"{scorer.metric or scorer.call} cannot be computed on a Dask collection for "
+                    f"this {type(model).__name__}. As scoring, name a metric of fold_scores that "
+                    "suits the model and the classes, of which a positive one must be the greater "
+                    "and 1. Give it the weights of the fit or none. Or compute() the input first."
                 )
 
     def score_together(self, models: FittedTogether, data: RunData, side: Side) -> dict[str, Array]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._blocks import is_dask
 from ..._columns import encode_columns
 from ..._statistics.classes import positions
 from ..._typing import Array
@@ -18,6 +19,11 @@ _WITH_THRESHOLD = {"sklearn.BaseThresholdClassifier"}
 
 
 def _outputs(models: Sequence[Any], method: str, X: Any, classes: list[Array]) -> Iterator[Any]:
+    if is_dask(X):
+        raise ValueError(
+            "X is a Dask collection, which each model would gather. Pass this method to its "
+            "map_partitions or map_blocks, or compute() it first."
+        )
     if is_pairwise(models[0]):
         raise ValueError(
             "Each fold's model needs the columns of a precomputed kernel for its own training "

@@ -1,9 +1,11 @@
 """The data of a run, and the part of it that one split's models see."""
 
+import sys
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import numpy as np
 from scipy import sparse
 
 from ..._blocks import is_dask
@@ -19,6 +21,16 @@ def is_per_row(value: Any, n_rows: int) -> bool:
         return is_dask(value) or length(value, "a parameter") == n_rows
     except TypeError:
         return False
+
+
+def is_same_column(first: Any, second: Any) -> bool:
+    """Each ``frame["w"]`` is a new object."""
+    if first is second or first is None or second is None:
+        return first is second
+    if is_dask(first) or is_dask(second):
+        tokenize = sys.modules["dask.base"].tokenize
+        return is_dask(first) and is_dask(second) and bool(tokenize(first) == tokenize(second))
+    return np.array_equal(first, second)
 
 
 def count_rows(X: Any, y: Any, **others: Any) -> int:
@@ -53,6 +65,15 @@ class RunData:
     @property
     def is_on_dask(self) -> bool:
         return is_dask(self.X) or is_dask(self.y)
+
+    def require_no_gathering(self) -> None:
+        """Cutting a Dask parameter beside rows in memory would compute it for every fit."""
+        values = [*self.fit_params.values(), *self.score_params.values()]
+        if not self.is_on_dask and any(map(is_dask, values)):
+            raise ValueError(
+                "A parameter such as sample_weight is a Dask collection, but X and y are in "
+                "memory. compute() it first."
+            )
 
     def require_square(self) -> None:
         if (shape := getattr(self.X, "shape", None)) != (self.n_rows, self.n_rows):

@@ -177,6 +177,7 @@ def make_plan(
     `sizes_obstacle` says why every size of an ensemble needs a model of its own, if it does.
     `must_split` is as for `chain_of`.
     """
+    data.require_no_gathering()
     # A fitted estimator would take all that it has learnt to the workers.
     estimator = clone(estimator)
     varied = {name.rpartition("__")[2] for settings in candidates for name in settings}

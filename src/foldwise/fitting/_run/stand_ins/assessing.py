@@ -98,9 +98,9 @@ class Assessment:
     def outcomes(self, cuts: Sequence[Cut]) -> Iterator[Outcome]:
         """On Dask there may be no `cuts`, as every score is known by now."""
         models = self._models
-        n_held = models.summaries.counts(Side.TEST).sum()
+        n_held = models.summaries.counts[Side.TEST].sum()
         if self._job.assesses_training:
-            n_held += models.summaries.counts(Side.TRAIN).sum(axis=1).max()
+            n_held += models.summaries.counts[Side.TRAIN].sum(axis=1).max()
         for turn in models.few_at_a_time(n_held):
             outputs = _Outputs(models, turn, cuts)
             for split in range(len(models.fits)):

@@ -5,7 +5,7 @@ import copy
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sklearn
@@ -15,17 +15,9 @@ from ...._compat.sklearn_names import validate_parameters
 from ...._statistics.scatter import Scatter
 from ...._typing import Array
 from ..steps import Layout
-from .inputs import Front
 from .known_steps import is_bayes
-from .recipes import Estimator, Recipe
+from .recipes import Estimator, Recipe, Source
 from .rows import StandIns, stand_ins
-
-
-class Source(NamedTuple):
-    """The rows that a step is fitted on: X after a front, with the run's weights or without."""
-
-    front: Front
-    is_weighted: bool
 
 
 @dataclass(frozen=True)
@@ -81,14 +73,17 @@ class Fitter:
 
     def __init__(self, unions: Mapping[Source, Scatter], target: Callable[[StandIns], Any]) -> None:
         self._unions, self._target = unions, target
-        # Threads do not inherit it.
-        self._config = sklearn.get_config() | {"assume_finite": True}
+        # Threads do not inherit it. Routing would refuse the weights of stand-ins.
+        self._config = sklearn.get_config() | {
+            "assume_finite": True,
+            "enable_metadata_routing": False,
+        }
         self._scalers: dict[Estimator, Any] = {}
         self._rows: dict[tuple[Source, Estimator | None], StandIns] = {}
 
     def fit(self, recipe: Recipe) -> Fit:
         started = time.perf_counter()
-        source = Source(recipe.front, recipe.last.is_weighted)
+        source = recipe.source
         try:
             with sklearn.config_context(**self._config):
                 scaler, last = self._scaler(recipe), self._fit_last(recipe, source)

@@ -22,7 +22,8 @@ _ROWS_IN_HEAD = 2
 
 
 def _is_plain_number(dtype: Any) -> bool:
-    return bool(dtype.kind in "biu" or (dtype.kind == "f" and dtype.itemsize in (4, 8)))
+    # Some estimators read float32 of the other byte order as float64, and some do not.
+    return bool(dtype.kind in "biu" or dtype == np.float32 or dtype.name == "float64")
 
 
 def _require_numbers(head: Any) -> None:
@@ -47,6 +48,8 @@ def head_of(X: Any) -> Any:
         _require_numbers(ones.iloc[:0].astype(X.dtypes))
         return ones.astype(X.dtypes)
     if is_a(X, "dask.array", "Array") and X.ndim == 2 and isinstance(X.shape[1], int):
+        if not isinstance(sys.modules["dask.array.utils"].meta_from_array(X), np.ndarray):
+            raise UnsuitedError("the blocks of X are sparse, or otherwise not NumPy's")
         return np.ones((_ROWS_IN_HEAD, X.shape[1]), X.dtype)
     is_frame = is_a(X, "pandas", "DataFrame") or frame_columns(X) is not None
     if is_dask(X) or not (is_frame or (is_plain_array(X) and X.ndim == 2)):

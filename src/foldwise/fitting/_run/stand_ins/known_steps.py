@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import numbers
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
@@ -35,7 +36,13 @@ _LINEAR = _any("fit_intercept", "copy_X", "tol")
 _PENALISED = {**_LINEAR, **_any("alpha", "max_iter", "random_state")}
 _RIDGE = {**_PENALISED, "solver": _among("cholesky", "svd")}
 # Cyclic coordinate descent takes the same steps on stand-ins, and so stops where it would have.
-_DESCENT = {**_PENALISED, **_any("positive", "warm_start"), "precompute": _among(True, "auto")}
+# With no penalty, its rule for stopping depends on the number of rows.
+_DESCENT = {
+    **_PENALISED,
+    **_any("positive", "warm_start"),
+    "alpha": lambda alpha: not (isinstance(alpha, numbers.Real) and alpha == 0),
+    "precompute": _among(True, "auto"),
+}
 
 MODELS: dict[str, Allowed] = {
     "sklearn.LinearRegression": {**_LINEAR, **_any("n_jobs")},
@@ -89,6 +96,9 @@ def is_bayes(model: Any) -> bool:
 
 
 def solves_on_rows(model: Any) -> bool:
-    """Whether its solver works on the rows, and so is more exact than their Gram matrix is."""
+    """Whether its solver works on the rows, and so is more exact than their Gram matrix is.
+
+    Once it is fitted, so does that of a ridge which found the Gram matrix singular.
+    """
     is_least_squares = full_name(type(model)) == "sklearn.LinearRegression"
-    return is_least_squares or getattr(model, "solver", None) == "svd"
+    return is_least_squares or getattr(model, "solver_", getattr(model, "solver", None)) == "svd"

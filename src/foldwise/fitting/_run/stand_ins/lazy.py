@@ -42,7 +42,8 @@ def lazy_outputs(
     if len(splits.columns) != 1:
         raise ValueError(
             "On a Dask collection, predictions need a cv that tests each row once and has an "
-            "assign(), such as KFold. For other splits use cross_validate, or compute() the input."
+            "assign(), such as KFold, or Folds. For other splits use cross_validate, or compute() "
+            "the input."
         )
     ((models,), _, _, pass_time), *_ = Shortcut(plan, data, splits).fit(
         Batches(splits, data.n_rows)

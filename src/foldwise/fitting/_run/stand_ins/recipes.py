@@ -3,14 +3,13 @@
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...._blocks import is_dask
 from ...._caching import cached
 from ..._estimators import full_name, is_among, kind_of
-from ..data import RunData, is_per_row
+from ..data import RunData, is_per_row, is_same_column
 from ..plan import Leaf, Node, Plan, Prefix
 from ..steps import Step
 from .inputs import Front, shape_of_target
@@ -40,6 +39,13 @@ class Estimator:
         return copy.copy(self.example)
 
 
+class Source(NamedTuple):
+    """The rows that a step is fitted on: X after a front, with the run's weights or without."""
+
+    front: Front
+    is_weighted: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Recipe:
     """The path to one leaf. Recipes that share a front or a scaler hold the same one."""
@@ -52,6 +58,10 @@ class Recipe:
     @property
     def example(self) -> Any:
         return self.last.example
+
+    @property
+    def source(self) -> Source:
+        return Source(self.front, self.last.is_weighted)
 
     @cached
     def is_classifier(self) -> bool:
@@ -133,11 +143,9 @@ class Recipes:
         if keywords:
             raise UnsuitedError(f"fit is given {', '.join(keywords)}")
         if weights is not None:
-            if is_dask(weights) and not self._data.is_on_dask:
-                raise UnsuitedError("only sample_weight is a Dask collection")
             if not is_per_row(weights, self._data.n_rows) or shape_of_target(weights):
                 raise UnsuitedError("sample_weight is not one column with a weight for each row")
-            if self.weights is not None and weights is not self.weights:
+            if self.weights is not None and not is_same_column(weights, self.weights):
                 raise UnsuitedError("the steps are given different weights")
-            self.weights = weights
+            self.weights = weights if self.weights is None else self.weights
         return Estimator(example, weights is not None)

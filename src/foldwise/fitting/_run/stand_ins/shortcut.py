@@ -1,14 +1,11 @@
 """Deciding, from the input alone, what the shortcut serves, and carrying that out."""
 
-import itertools
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...._blocks import run
-from ...._blocks.threads import n_threads
 from ...._messages import counted
 from ...._statistics.scatter import Scattering
 from ...._statistics.scatter_forms import Form
@@ -18,7 +15,6 @@ from ..plan import Plan
 from ..worker import Job, Outcome
 from .assessing import Assessment
 from .batches import MOST_SUBSETS, Batch, Batches, Limits
-from .fits import Fit, Fitter
 from .known_steps import UnsuitedError, is_bayes
 from .recipes import Recipe, Recipes
 from .summaries import Summaries, Target, sklearn_on_threads, statistics_for, unless_input_is_bad
@@ -30,8 +26,6 @@ LEAST_ROWS, VALUES_A_SPLIT, VALUES_A_PASS, _VALUES_A_ROW = 1000, 50_000, 200_000
 # X is to be this many times the size of its summaries, and this many if subsets are to multiply.
 _LEAST_GAIN, _GAIN_TO_MULTIPLY = 1.5, 64
 _MOST_MULTIPLIED, _MOST_MULTIPLIED_ON_DASK = 256, 32
-# From this many columns, a fit is mostly BLAS, which other threads need not wait for.
-_LEAST_WIDTH_FOR_THREADS = 128
 
 
 class FittedBatch(NamedTuple):
@@ -62,7 +56,7 @@ class Shortcut:
         explain: Callable[[str], None] | None = None,
     ) -> None:
         self._data, self._explain = data, explain or (lambda _: None)
-        self._whole: Fitter | None = None
+        self._latest: Summaries | None = None
         self._limits = Limits(_MOST_MULTIPLIED_ON_DASK, MOST_SUBSETS)
         self._recipes: list[Recipe] = []
         if data.n_rows < LEAST_ROWS and not data.is_on_dask:
@@ -122,41 +116,30 @@ class Shortcut:
             for batch, cuts in batches.within(self._limits):
                 yield self._fit(batch, cuts, batches.n_taken)
         except UnsuitedError as reason:
-            self._whole = None
             self._give_up(str(reason))
 
     def _fit(self, batch: Batch, cuts: list[Cut], first: int) -> FittedBatch:
-        started, trains = time.perf_counter(), batch.takes[Side.TRAIN]
-        with sklearn_on_threads():
-            with unless_input_is_bad(self._data):
-                summaries = Summaries.read(
-                    self._data, self._weights, self._target, self._recipes, batch
-                )
-            pass_time = time.perf_counter() - started
-            self._explain(
-                f"One pass over X serves {counted(len(batch), 'split')} of "
-                f"{counted(len(self.served), 'candidate')}, which are fitted on stand-in rows."
+        started, self._latest = time.perf_counter(), None
+        with sklearn_on_threads(), unless_input_is_bad(self._data):
+            summaries = Summaries.read(
+                self._data, self._weights, self._target, self._recipes, batch
             )
-            fits = list(self._fit_each(summaries.fitters(trains)))
-            self._whole = self._whole or next(summaries.fitters(np.ones_like(trains[:1])))
+            pass_time = time.perf_counter() - started
+            fits = summaries.fit(self._recipes, batch.takes[Side.TRAIN])
+        self._latest = summaries
+        self._explain(
+            f"One pass over X serves {counted(len(batch), 'split')} of "
+            f"{counted(len(self.served), 'candidate')}, which are fitted on stand-in rows."
+        )
         places: dict[object, list[int]] = {}
         for place, recipe in enumerate(self._recipes):
-            kind = recipe.front, recipe.last.is_weighted, is_bayes(recipe.example), recipe.dtype
+            kind = recipe.source, is_bayes(recipe.example), recipe.dtype
             places.setdefault(kind, []).append(place)
         kinds = [
             FittedTogether(summaries, [[each[i] for i in alike] for each in fits], self._weights)
             for alike in places.values()
         ]
         return FittedBatch(kinds, cuts, first, pass_time)
-
-    def _fit_each(self, fitters: Iterator[Fitter]) -> Iterator[list[Fit]]:
-        def fit_all(fitter: Fitter) -> list[Fit]:
-            return [fitter.fit(recipe) for recipe in self._recipes]
-
-        widest = max(recipe.front.width for recipe in self._recipes)
-        n_at_once = n_threads() if widest >= _LEAST_WIDTH_FOR_THREADS else 1
-        while some := list(itertools.islice(fitters, n_at_once)):
-            yield from run(fit_all, some)
 
     def outcomes(self, job: Job, batches: Batches) -> Iterator[Outcome]:
         for kinds, cuts, first, pass_time in self.fit(batches):
@@ -166,12 +149,14 @@ class Shortcut:
 
     def refit(self, number: int) -> Any:
         """A candidate fitted on all the rows, or None if it must be in the ordinary way."""
-        for recipe in self._recipes if self._whole else ():
-            for candidate in recipe.leaf.candidates:
-                if candidate.number == number and self._whole:
-                    with sklearn_on_threads():
-                        fit = self._whole.fit(recipe)
-                    if fit.error is not None:
-                        raise fit.error
-                    return fit.finished(candidate.layout)
-        return None
+        pairs = ((recipe, each) for recipe in self._recipes for each in recipe.leaf.candidates)
+        recipe, candidate = next((pair for pair in pairs if pair[1].number == number), (None, None))
+        if self._latest is None or recipe is None or candidate is None:
+            return None
+        with sklearn_on_threads():
+            ((fit,),) = self._latest.fit(
+                [recipe], np.ones((1, self._latest.batch.column.n_folds), bool)
+            )
+        if fit.error is not None:
+            raise fit.error
+        return fit.finished(candidate.layout)

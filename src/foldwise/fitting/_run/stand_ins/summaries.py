@@ -1,6 +1,7 @@
 """The pass that summarises X for a batch of splits, and what each recipe needs from it."""
 
 import contextlib
+import itertools
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ...._blocks import is_dask
+from ...._blocks import is_dask, run
 from ...._blocks.blas import one_blas_thread
+from ...._blocks.threads import n_threads
+from ...._caching import cached
 from ...._columns import ValueCounts, distinct_values
 from ...._columns.taking import take
 from ...._statistics.classes import Classes, find_classes
-from ...._statistics.data import ScoringData, open_data
+from ...._statistics.data import open_data
 from ...._statistics.executor import Executor, execute
 from ...._statistics.options import Options
 from ...._statistics.scatter import Scatter, Scattering
@@ -22,14 +25,16 @@ from ...._typing import Array
 from ..cuts import Side
 from ..data import RunData
 from .batches import Batch, unions
-from .fits import Fitter, Source
+from .fits import Fit, Fitter
 from .inputs import shape_of_target
 from .known_steps import UnsuitedError, is_bayes, solves_on_rows
-from .recipes import Recipe
+from .recipes import Recipe, Source
 from .rows import StandIns, is_within_range
 
 # Up to here, the rounding of a Gram matrix moves a solution by 1e-11 of itself at most.
 _MOST_CONDITION = 1e5
+# From this many columns, a fit is mostly BLAS, which other threads need not wait for.
+_LEAST_WIDTH_FOR_THREADS = 128
 
 
 @dataclass(frozen=True)
@@ -63,9 +68,13 @@ class Target:
         assert self.distinct is not None
         if not is_dask(self.y):
             return take(self.y, self.distinct.first_rows[codes])
-        dtype = getattr(self.y.dtype, "numpy_dtype", self.y.dtype)
-        labels = self.distinct.values[codes]
-        return labels.astype(dtype) if isinstance(dtype, np.dtype) else labels
+        dtype, labels = (
+            getattr(self.y.dtype, "numpy_dtype", self.y.dtype),
+            self.distinct.values[codes],
+        )
+        # What a collection says of itself may be too narrow.
+        is_wide_enough = isinstance(dtype, np.dtype) and (labels.astype(dtype) == labels).all()
+        return labels.astype(dtype) if is_wide_enough else labels
 
 
 def statistics_for(
@@ -90,7 +99,7 @@ def statistics_for(
         )
 
     for recipe in recipes:
-        source, model = Source(recipe.front, recipe.last.is_weighted), recipe.example
+        source, model = recipe.source, recipe.example
         if is_bayes(model):
             need(source, Form.DIAGONAL, kept_apart=True)
             need(source._replace(is_weighted=False), Form.DIAGONAL, kept_apart=False)
@@ -128,6 +137,7 @@ class Summaries:
     batch: Batch
     target: Target
     executor: Executor
+    statistics: dict[Source, Scattering]
     by_source: dict[Source, Scatter]
 
     @classmethod
@@ -135,37 +145,62 @@ class Summaries:
         cls, data: RunData, weights: Any, target: Target, recipes: Sequence[Recipe], batch: Batch
     ) -> "Summaries":
         """In memory, Gram matrices are tried first. On Dask, a second read would cost too much."""
-        n_subsets, form = batch.column.n_folds, Form.FACTOR if data.is_on_dask else Form.GRAM
-        statistics = statistics_for(recipes, target, n_subsets, form)
-        opened = open_data(
-            batch.column,
-            {"features": data.X, "y_true": target.y, "sample_weight": weights},
-            statistics.values(),
-            Options(),
-            {"y_true": "y"},
-        )
-        summaries = cls(batch, target, *_compute(opened, statistics))
+        form = Form.FACTOR if data.is_on_dask else Form.GRAM
+        statistics = statistics_for(recipes, target, batch.column.n_folds, form)
+        columns = {"features": data.X, "y_true": target.y, "sample_weight": weights}
+        opened = open_data(batch.column, columns, statistics.values(), Options(), {"y_true": "y"})
+
+        def summarise(executor: Executor) -> "Summaries":
+            return cls(batch, target, executor, statistics, _compute(executor, statistics))
+
+        summaries = execute(opened, summarise)
         summaries._require_enough_rows()
-        exact = statistics_for(recipes, target, n_subsets, Form.FACTOR)
-        again = {
-            source: statistic
-            for source, statistic in exact.items()
-            if statistic != statistics[source] and not summaries._is_well_conditioned(source)
-        }
-        if again:
-            summaries = replace(
-                summaries, by_source=summaries.by_source | _compute(opened, again)[1]
-            )
         return summaries
 
-    def counts(self, side: Side) -> Array:
-        """The number of rows in each split and class."""
+    def fit(self, recipes: Sequence[Recipe], takes: Array) -> list[list[Fit]]:
+        """On the subsets that each row of `takes` marks, and then by recipe."""
+        self._ensure_exact(takes, ((each.source, each.example) for each in recipes))
+        fits = list(self._fit_each(recipes, takes))
+        if self._ensure_exact(takes, ((f.recipe.source, f.last) for own in fits for f in own)):
+            return list(self._fit_each(recipes, takes))
+        return fits
+
+    def _ensure_exact(self, takes: Array, models: Iterable[tuple[Source, Any]]) -> bool:
+        """Replace Gram matrices that are too rough for these models, and say if there were any."""
+        on_rows = dict.fromkeys(source for source, model in models if solves_on_rows(model))
+        again = {
+            source: replace(self.statistics[source], form=Form.FACTOR)
+            for source in on_rows
+            if self.by_source[source].form is Form.GRAM
+            and not self._is_well_conditioned(source, takes)
+        }
+        if again:
+            self.by_source.update(_compute(self.executor, again))
+        return bool(again)
+
+    def _fit_each(self, recipes: Sequence[Recipe], takes: Array) -> Iterator[list[Fit]]:
+        def fit_all(fitter: Fitter) -> list[Fit]:
+            return [fitter.fit(recipe) for recipe in recipes]
+
+        by_source = [unions(summary, takes) for summary in self.by_source.values()]
+        fitters = (
+            Fitter(dict(zip(self.by_source, of_sources, strict=True)), self.target.of_stand_ins)
+            for of_sources in zip(*by_source, strict=True)
+        )
+        is_wide = any(source.front.width >= _LEAST_WIDTH_FOR_THREADS for source in self.by_source)
+        while some := list(itertools.islice(fitters, n_threads() if is_wide else 1)):
+            yield from run(fit_all, some)
+
+    @cached
+    def counts(self) -> dict[Side, Array]:
+        """The number of rows by side, split and class."""
         counts = next(iter(self.by_source.values())).counts
-        return np.asarray(self.batch.takes[side] @ counts.reshape(len(counts), -1))
+        by_class = counts.reshape(len(counts), -1)
+        return {side: takes @ by_class for side, takes in self.batch.takes.items()}
 
     def _require_enough_rows(self) -> None:
-        trained, widest = self.counts(Side.TRAIN), max(s.front.width for s in self.by_source)
-        if not self.counts(Side.TEST).any(axis=1).all():
+        trained, widest = self.counts[Side.TRAIN], max(s.front.width for s in self.by_source)
+        if not self.counts[Side.TEST].any(axis=1).all():
             raise UnsuitedError("a split tests no rows")
         if trained.sum(axis=1).min() <= widest:
             raise UnsuitedError("a split trains on no more rows than X has columns")
@@ -175,31 +210,17 @@ class Summaries:
             if not (self.batch.takes[Side.TRAIN] @ summary.weights.sum(axis=(1, 2))).all():
                 raise UnsuitedError("a split's training rows have no weight")
 
-    def _is_well_conditioned(self, source: Source) -> bool:
-        """Whether the features of each pool are, in every training set and in all the rows."""
-        trains, features = self.batch.takes[Side.TRAIN], slice(source.front.width)
-        takes = np.vstack([trains, np.ones_like(trains[0])])
+    def _is_well_conditioned(self, source: Source, takes: Array) -> bool:
+        features = slice(source.front.width)
         return all(
             condition_of(gram[features, features]) <= _MOST_CONDITION
             for union in unions(self.by_source[source], takes)
             for gram in union.within
         )
 
-    def fitters(self, takes: Array) -> Iterator[Fitter]:
-        """One for each row of `takes`, which marks subsets."""
-        by_source = [unions(summary, takes) for summary in self.by_source.values()]
-        for of_sources in zip(*by_source, strict=True):
-            yield Fitter(
-                dict(zip(self.by_source, of_sources, strict=True)), self.target.of_stand_ins
-            )
 
-
-def _compute(
-    data: ScoringData, statistics: dict[Source, Scattering]
-) -> tuple[Executor, dict[Source, Scatter]]:
-    executor, results = execute(
-        data, lambda executor: (executor, executor.compute(list(statistics.values())))
-    )
+def _compute(executor: Executor, statistics: dict[Source, Scattering]) -> dict[Source, Scatter]:
+    results = executor.compute(list(statistics.values()))
     if executor.facts.weight_exponent is not None or not all(map(is_within_range, results)):
         raise UnsuitedError("X, y or the weights come near the ends of the floats")
-    return executor, dict(zip(statistics, results, strict=True))
+    return dict(zip(statistics, results, strict=True))

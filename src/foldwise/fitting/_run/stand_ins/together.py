@@ -21,9 +21,10 @@ from ...._typing import Array
 from ..._outputs import DECISIONS, PREDICTIONS
 from ..cuts import Side
 from .batches import unions
-from .fits import Fit, Source
+from .fits import Fit
 from .passes import Pass, ScoredRows
 from .predictors import Predictor
+from .recipes import Source
 from .squared_errors import needs_no_predictions, scores_from_scatter
 from .summaries import Summaries, sklearn_on_threads
 
@@ -52,7 +53,7 @@ class FittedTogether:
     @cached
     def predictor(self) -> Predictor:
         target = self.summaries.target
-        seen = None if target.classes is None else self.summaries.counts(Side.TRAIN) > 0
+        seen = None if target.classes is None else self.summaries.counts[Side.TRAIN] > 0
         return Predictor.of(self.fits, target.n_outputs, seen)
 
     def predicting(
@@ -84,7 +85,7 @@ class FittedTogether:
             isinstance(METRICS[name].statistic, _NEED_EVERY_ROW) for name in left
         )
         if is_held:
-            turns = list(self.few_at_a_time(self.summaries.counts(side).sum()))
+            turns = list(self.few_at_a_time(self.summaries.counts[side].sum()))
         statistics, found = [METRICS[name].statistic for name in left], []
         with sklearn_on_threads():
             for turn in turns:
@@ -123,7 +124,7 @@ class FittedTogether:
         executor, classes = self.summaries.executor, self.summaries.target.classes
         predicting = self.predicting(side, candidates=candidates)
         by_role = {METRICS[name].role: method for name, method in methods.items()}
-        sizes = np.tile(self.summaries.counts(side).sum(axis=1), predicting.predictor.n_candidates)
+        sizes = np.tile(self.summaries.counts[side].sum(axis=1), predicting.predictor.n_candidates)
         roles = ["y_true", *by_role, *["sample_weight"] * is_weighted]
         n_classes = self.predictor.n_classes
         table = ComputedTable(
@@ -147,7 +148,7 @@ class FittedTogether:
         model = self.fits[split][candidate].last
         if not self.predictor.n_classes:
             return output[:, 0] if model.coef_.ndim == 1 else output
-        seen = self.summaries.counts(Side.TRAIN)[split] > 0
+        seen = self.summaries.counts[Side.TRAIN][split] > 0
         if method == PREDICTIONS:
             return np.asarray(model.classes_[np.maximum(seen.cumsum() - 1, 0)][output[:, 0]])
         if output.shape[1] > seen.sum():
