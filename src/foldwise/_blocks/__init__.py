@@ -3,6 +3,7 @@
 from .bad_rows import BadRowsError, released
 from .row_labels import index_of, is_default, require_one_order
 from .rows import USUAL_ROWS, ComputedRows, as_kernel_array, block_slices, is_mapped, materialise
+from .scratch import Scratch
 from .table import Partition, Survey, Table, is_dask
 from .threads import map_reduce, run
 
@@ -11,6 +12,7 @@ __all__ = [
     "BadRowsError",
     "ComputedRows",
     "Partition",
+    "Scratch",
     "Survey",
     "Table",
     "as_kernel_array",

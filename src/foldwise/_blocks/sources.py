@@ -212,7 +212,9 @@ def _sources_of(columns: dict[str, Any], beside_pandas: bool) -> list[Source]:
         else:
             raise TypeError(f"{name} must be a Dask array, series or frame.")
     is_labelled = beside_pandas or len(by_origin) > 1
-    return arrays + [_frame_source(family, is_labelled) for family in by_origin.values()]
+    sources = arrays + [_frame_source(family, is_labelled) for family in by_origin.values()]
+    # Partitions follow the first source. Features are the costliest to cut up and join.
+    return sorted(sources, key=lambda source: "features" not in source.columns)
 
 
 class _Surveyed(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from .._blocks import as_kernel_array
+from .._blocks import Scratch, as_kernel_array
 from .._frames import frame_columns, is_a, slice_rows
 from .._typing import Array, Matrix
 from .numbers import numeric
@@ -49,8 +49,11 @@ class Features:
     def __init__(self, data: Any) -> None:
         self._values = _without_copying(data)
 
-    def __getitem__(self, block: slice) -> Matrix:
+    def read(self, block: slice, scratch: Scratch) -> Matrix:
         if isinstance(self._values, np.ndarray):
             return as_matrix(self._values[block])
         columns = [numeric(slice_rows(column, block), "X") for column in self._values]
-        return as_matrix(np.array(columns).T)
+        dtype = np.result_type(np.float32, *{column.dtype for column in columns})
+        stacked = scratch.empty("features", (len(columns), len(columns[0])), dtype)
+        np.concatenate(columns, out=stacked.ravel())
+        return as_matrix(stacked.T)

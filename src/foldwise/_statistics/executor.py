@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._blocks import Partition, block_slices, map_reduce
+from .._blocks import Partition, Scratch, block_slices, map_reduce
 from .._messages import warn
 from .classes import WrongGuessError
 from .data import ScoringData
@@ -44,8 +44,10 @@ def _merge_outcomes(statistics: Sequence[Mergeable[Any]], a: _Outcome, b: _Outco
 
 
 def _summarise(statistics: Sequence[Mergeable[Any]], data: PartitionData) -> _Outcome:
+    scratch = Scratch()
+
     def of_block(rows: slice) -> list[Any]:
-        block = Block(data, rows)
+        block = Block(data, rows, scratch)
         return [statistic.summarise(block) for statistic in statistics]
 
     n_cells = 0

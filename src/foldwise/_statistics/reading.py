@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import ComputedRows, Partition, as_kernel_array, is_mapped
+from .._blocks import ComputedRows, Partition, Scratch, as_kernel_array, is_mapped
 from .._caching import cached
 from .._columns import Numbers, refuse_rows
 from .._columns.features import Features
@@ -111,8 +111,9 @@ class PartitionData:
 class Block:
     """Consecutive `rows` of a partition. The statistics of a pass share what is read from it."""
 
-    def __init__(self, data: PartitionData, rows: slice) -> None:
+    def __init__(self, data: PartitionData, rows: slice, scratch: Scratch | None = None) -> None:
         self.data, self.rows, self.facts = data, rows, data.facts
+        self._scratch = scratch
         self.n_rows = rows.stop - rows.start
         self.n_subsets = data.facts.n_subsets
         self._numbers: dict[str, Array] = {}
@@ -125,6 +126,10 @@ class Block:
         # This fills the cached attribute, so that the true subsets are never read.
         vars(block)["subsets"] = as_kernel_array(np.arange(block.n_rows, dtype=np.uint32))
         return block
+
+    @property
+    def scratch(self) -> Scratch:
+        return self._scratch or Scratch()
 
     @cached
     def subsets(self) -> Array:

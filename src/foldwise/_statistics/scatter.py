@@ -19,7 +19,7 @@ from .._frames import slice_rows
 from .._kernels import scatter as kernels
 from .._typing import Array, Matrix
 from .classes import Classes
-from .reading import Block, PartitionData
+from .reading import Block
 from .scatter_forms import Form
 from .statistic import Mergeable, Reads
 
@@ -82,14 +82,12 @@ def _require_width(matrix: Matrix, width: int, name: str) -> Matrix:
     return matrix
 
 
-def read_features(
-    data: PartitionData, rows: slice, transform: Callable[[Any], Any] | None, width: int
-) -> Matrix:
-    """A block of X, after any `transform`, which gets it in the user's own kind of container."""
+def read_features(block: Block, transform: Callable[[Any], Any] | None, width: int) -> Matrix:
+    """The rows of X, after any `transform`, which gets them in the user's own kind of container."""
     if transform is None:
-        return _require_width(data.features[rows], width, "X")
-    transformed = transform(slice_rows(data.as_given("features"), rows))
-    return _require_width(Features(transformed)[:], width, "X")
+        return _require_width(block.data.features.read(block.rows, block.scratch), width, "X")
+    transformed = Features(transform(slice_rows(block.data.as_given("features"), block.rows)))
+    return _require_width(transformed.read(slice(None), block.scratch), width, "X")
 
 
 def rows_a_block(bytes_a_row: float, least: int) -> int:
@@ -150,7 +148,7 @@ class Scattering(Mergeable[Scatter]):
             codes = block.codes(self.classes, "y_true")
             keys = pairs(keys, self.n_subsets, codes, len(self.classes))[0 : block.n_rows]
         counts = count_block(keys, math.prod(self.cells))
-        ends, places = counts.cumsum(), np.empty(block.n_rows, np.int64)
+        ends, places = counts.cumsum(), block.scratch.empty("places", (block.n_rows,), np.int64)
         kernels.find_places(keys, ends - counts, places)
         rows, weights = self._sorted(block, places)
 
@@ -174,9 +172,9 @@ class Scattering(Mergeable[Scatter]):
         )
 
     def _sorted(self, block: Block, places: Array) -> tuple[Array, Array | None]:
-        """New arrays of the block's rows and their weights, each at its place."""
-        features = read_features(block.data, block.rows, self.transform, self.n_features)
-        rows, weights = np.empty((block.n_rows, self.width)), None
+        """Copies of the block's rows and their weights, each at its place."""
+        features = read_features(block, self.transform, self.n_features)
+        rows, weights = block.scratch.empty("rows", (block.n_rows, self.width)), None
         kernels.put_rows(features, places, 0, rows)
         if self.n_targets:
             targets = _require_width(as_matrix(block.numbers("y_true")), self.n_targets, "y")

@@ -80,10 +80,25 @@ def _as_ours(cv: Any) -> Any:
     return ours(cv.n_splits, shuffle=cv.shuffle, random_state=cv.random_state)
 
 
+def _unrepeated(cv: Any) -> Any:
+    return cv.cv if type(cv) is Repeated else cv
+
+
+def _apart_from_frame(folds: Folds) -> Folds:
+    """Folds by position as an array, which Dask then computes from y alone.
+
+    As a column beside X, each partition of X would wait in memory for the count of earlier rows.
+    """
+    column = column_of(folds).made_from(None, None)
+    if hasattr(column.ids, "to_dask_array"):
+        column.ids = column.ids.to_dask_array()
+    return Folds(column)
+
+
 def _without_gathering(cv: Any, data: RunData, groups: Any) -> tuple[Any, Any]:
     """What to give `cv` as X and y, of which one at least is on Dask."""
     lengths_only = np.broadcast_to(0, (data.n_rows, 1))
-    inner = cv.cv if type(cv) is Repeated else cv
+    inner = _unrepeated(cv)
     if is_given_by_hand(cv) or isinstance(cv, Folds):
         return lengths_only, None
     # One random stream over the rows cannot be distributed, but it needs only their number.
@@ -112,8 +127,7 @@ def _fold_columns(cv: Any, X: Any, y: Any, groups: Any, is_on_dask: bool) -> lis
     """The fold columns that `cv` stands for, if it does."""
     if _is_fold_splitter(cv):
         return [cv.assign(X, y, groups)]
-    is_repeated = type(cv) is Repeated and _is_fold_splitter(cv.cv)
-    if is_repeated or type(cv) in (RepeatedKFold, RepeatedStratifiedKFold):
+    if _is_fold_splitter(_unrepeated(cv)) or type(cv) in (RepeatedKFold, RepeatedStratifiedKFold):
         return cv.assign(X, y, groups)
     given = cv if isinstance(cv, list | tuple) else [cv]
     if not all(type(each) is Folds for each in given):
@@ -173,6 +187,8 @@ def read_cv(cv: Any, data: RunData, split_params: dict[str, Any]) -> Splits:
         X, y = _without_gathering(cv, data, groups)
     if columns := _fold_columns(cv, X, y, groups, data.is_on_dask):
         cuts = [] if data.is_on_dask else [cut for folds in columns for cut in _fold_cuts(folds)]
+        if data.is_on_dask and isinstance(_unrepeated(cv), KFold | StratifiedKFold):
+            columns = list(map(_apart_from_frame, columns))
         return Splits(cuts, sum(map(len, columns)), columns)
 
     if not is_given_by_hand(cv):

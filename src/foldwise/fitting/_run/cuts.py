@@ -100,6 +100,10 @@ class IndexCut(Cut):
             return _as_array(self.test)
         return self._untested() if self.train is None else _as_array(self.train)
 
+    @property
+    def n_train(self) -> int:
+        return self.n_rows - len(self.test) if self.train is None else len(self.train)
+
     def _untested(self) -> Array:
         return np.flatnonzero(is_absent(_as_array(self.test), self.n_rows))
 

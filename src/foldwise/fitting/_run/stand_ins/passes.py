@@ -64,7 +64,7 @@ class Pass:
             )
         kernels.route(block.subsets, starts, splits, ends - counts, rows)
         width = self.predictor.terms.slopes.shape[-1]
-        matrix = read_features(block.data, block.rows, self.transform, width)
+        matrix = read_features(block, self.transform, width)
         return _Predicted(rows, counts, self.predictor.sums(matrix, rows, ends))
 
     def _allocate(self, method: str, n_rows: int) -> Array:

@@ -25,6 +25,7 @@ from .together import FittedTogether
 LEAST_ROWS, VALUES_A_SPLIT, VALUES_A_PASS, _VALUES_A_ROW = 1000, 50_000, 200_000, 4
 # X is to be this many times the size of its summaries, and this many if subsets are to multiply.
 _LEAST_GAIN, _GAIN_TO_MULTIPLY = 1.5, 64
+_LEAST_SHARE_FITTED = 0.5
 _MOST_MULTIPLIED, _MOST_MULTIPLIED_ON_DASK = 256, 32
 
 
@@ -110,6 +111,11 @@ class Shortcut:
 
         return min(map(of, statistics_for(recipes, self._target, 1, Form.GRAM).values()))
 
+    def _require_use_of_rows(self, cuts: list[Cut]) -> None:
+        n_fitted = len(self._recipes) * sum(cut.n_train for cut in cuts)
+        if n_fitted < _LEAST_SHARE_FITTED * self._data.n_rows:
+            raise UnsuitedError("the splits train on too little of X to repay a pass over it all")
+
     def fit(self, batches: Batches) -> Iterator[FittedBatch]:
         """Every batch, or those before one that is unsuited, which is then left in `batches`."""
         try:
@@ -120,6 +126,8 @@ class Shortcut:
 
     def _fit(self, batch: Batch, cuts: list[Cut], first: int) -> FittedBatch:
         started, self._latest = time.perf_counter(), None
+        if not self._data.is_on_dask:
+            self._require_use_of_rows(cuts)
         with sklearn_on_threads(), unless_input_is_bad(self._data):
             summaries = Summaries.read(
                 self._data, self._weights, self._target, self._recipes, batch
