@@ -5,7 +5,7 @@ import pytest
 import threadpoolctl
 
 from foldwise._statistics import scatter
-from foldwise.fitting._run.stand_ins import shortcut
+from foldwise.fitting._run.stand_ins import gains
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def one_thread():
 def small_inputs_gain(monkeypatch):
     """Take the shortcut of stand-in rows on inputs too small to be worth it, for quick tests."""
     for name in ("LEAST_ROWS", "VALUES_A_SPLIT", "VALUES_A_PASS"):
-        monkeypatch.setattr(shortcut, name, 0)
+        monkeypatch.setattr(gains, name, 0)
     # And cut them into many blocks, as large ones are.
     monkeypatch.setattr(scatter, "_BYTES_A_BLOCK", 1 << 15)
 

@@ -424,3 +424,10 @@ def test_predictions_that_cannot_be_made():
         fw.cross_val_predict(Ridge(), X, y, method="score")
     with pytest.raises(AttributeError, match="predict_proba"):
         fw.cross_val_predict(Ridge(), X, y, method="predict_proba")
+
+
+def test_scikit_learns_splitters_are_followed_as_they_have_been_changed():
+    seeded, replaced, model = sk.KFold(3), sk.KFold(3), LogisticRegression()
+    seeded.random_state, replaced.split = 0, sk.KFold(3, shuffle=True, random_state=0).split
+    for cv in (seeded, replaced):
+        assert_same(*by_both(lambda module, cv=cv: module.cross_val_score(model, X, Y, cv=cv)))

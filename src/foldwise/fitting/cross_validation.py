@@ -241,7 +241,8 @@ def cross_val_predict(
     -------
     ndarray, sparse matrix or list of ndarray
         A row for each row of `X`. Scores have a column for each sorted class, but binary decision
-        values have one in all. Scores of several outputs are a list.
+        values have one in all. Scores of several outputs are a list. From Dask input, it is a lazy
+        Dask array.
 
     Raises
     ------

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 from ..._blocks import is_dask
 from ..._compat.sklearn_names import takes_weights
 from ..._messages import warn
-from .._cv import default_splitter, ignores_groups, is_count
+from .._cv_kinds import default_splitter, ignores_groups, is_count
 from .._estimators import is_routing, kind_of
 
 

@@ -57,7 +57,7 @@ def _as_number(score: Any, name: str) -> Any:
 
 @dataclass(frozen=True)
 class Scoring(Assessor):
-    """That of `cross_validate` and the searches.
+    """The assessor of `cross_validate` and the searches.
 
     `keywords` has, for each scorer, each keyword's name among the run's `score_params`.
     """
@@ -121,8 +121,8 @@ class Scoring(Assessor):
                 raise ValueError(
                     f"{scorer.metric or scorer.call} cannot be computed on a Dask collection for "
                     f"this {type(model).__name__}. As scoring, name a metric of fold_scores that "
-                    "suits the model and the classes, of which a positive one must be the greater "
-                    "and 1. Give it the weights of the fit or none. Or compute() the input first."
+                    "suits the model and its classes, such as 0 and 1, and give it the weights of "
+                    "the fit or none. Or compute() the input first."
                 )
 
     def score_together(self, models: FittedTogether, data: RunData, side: Side) -> dict[str, Array]:

@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from ... import plots
 from ..._compat.sklearn_names import has_callbacks, overrides_private_methods, validate_parameters
 from ...splitters._checks import ignored_groups_error
-from .._cv import ignores_groups, read_cv
+from .._cv import read_cv
+from .._cv_kinds import ignores_groups
 from .._run.data import RunData, count_rows
 from .._run.stand_ins.shortcut import refusal
 from .arguments import route_for_search, splitter_for

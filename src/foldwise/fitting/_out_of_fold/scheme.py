@@ -13,7 +13,8 @@ from ..._columns.taking import take
 from ..._fold_column import FoldColumn, column_of
 from ..._typing import Array
 from ...folds import Folds
-from .._cv import default_splitter, is_count, is_given_by_hand, read_cv, require_whole_groups
+from .._cv import read_cv, require_whole_groups
+from .._cv_kinds import default_splitter, is_count, is_given_by_hand
 from .._outputs import partition_of, places_in_row_order
 from .._run.cuts import Cut, Side, Splits, is_absent
 from .._run.data import RunData

@@ -11,7 +11,7 @@ from ..._columns import encode
 from ..._columns.times import Timeline, timeline
 from ..._typing import Array
 from ...splitters.time_series import GroupTimeSeriesSplit
-from .._cv import is_given_by_hand, is_known
+from .._cv_kinds import is_given_by_hand, is_known
 from .._run.cuts import Cut, Side
 
 _KINDS_OF_DATES = ("datetime64", "datetime", "date", "period")

@@ -86,10 +86,9 @@ def _outcomes(
         yield from _ordinary_outcomes(plan, job, data, splits.cuts, execution)
         return
     others = set(range(plan.n_candidates)) - served
-    splits, execution = (
-        splits.listed() if others else splits,
-        replace(execution, use_idle_time=None),
-    )
+    splits = splits.listed() if others else splits
+    # An early refit would be of the best among the others alone.
+    execution = replace(execution, use_idle_time=None)
     batches = Batches(splits, data.n_rows)
     yield from shortcut.outcomes(job, batches)
     if batches.n_taken < splits.n_splits:

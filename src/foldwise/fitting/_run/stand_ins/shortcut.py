@@ -7,26 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...._messages import counted
-from ...._statistics.scatter import Scattering
-from ...._statistics.scatter_forms import Form
 from ..cuts import Cut, Side, Splits
 from ..data import RunData
 from ..plan import Plan
 from ..worker import Job, Outcome
+from . import gains
 from .assessing import Assessment
-from .batches import MOST_SUBSETS, Batch, Batches, Limits
+from .batches import Batch, Batches
 from .known_steps import UnsuitedError, is_bayes
 from .recipes import Recipe, Recipes
-from .summaries import Summaries, Target, sklearn_on_threads, statistics_for, unless_input_is_bad
+from .summaries import Summaries, sklearn_on_threads, unless_input_is_bad
+from .target import Target
 from .together import FittedTogether
-
-# A small fit is mostly scikit-learn's checks, which stand-ins do not spare. So many values of X
-# must go unread to repay the overhead of each split, and of the pass. Cutting a row counts as four.
-LEAST_ROWS, VALUES_A_SPLIT, VALUES_A_PASS, _VALUES_A_ROW = 1000, 50_000, 200_000, 4
-# X is to be this many times the size of its summaries, and this many if subsets are to multiply.
-_LEAST_GAIN, _GAIN_TO_MULTIPLY = 1.5, 64
-_LEAST_SHARE_FITTED = 0.5
-_MOST_MULTIPLIED, _MOST_MULTIPLIED_ON_DASK = 256, 32
 
 
 class FittedBatch(NamedTuple):
@@ -58,25 +50,35 @@ class Shortcut:
     ) -> None:
         self._data, self._explain = data, explain or (lambda _: None)
         self._latest: Summaries | None = None
-        self._limits = Limits(_MOST_MULTIPLIED_ON_DASK, MOST_SUBSETS)
+        self._limits = gains.LIMITS_ON_DASK
         self._recipes: list[Recipe] = []
-        if data.n_rows < LEAST_ROWS and not data.is_on_dask:
-            return
-        recipes = Recipes(plan, data)
-        for reason in recipes.reasons:
-            self._give_up(reason)
-        self._weights = recipes.weights
-        if self._weights is None and data.is_on_dask:
-            self._weights = next(iter(data.score_params.values()), None)
-        if recipes.served:
+        if data.is_on_dask or not gains.is_too_short(data.n_rows):
             try:
-                with unless_input_is_bad(data):
-                    self._target = Target.of(data, recipes.served[0].is_classifier)
-                self._recipes = recipes.served
-                if not data.is_on_dask:
-                    self._keep_those_that_gain(splits)
+                self._choose(Recipes(plan, data), splits)
             except UnsuitedError as reason:
                 self._give_up(str(reason))
+
+    def _choose(self, recipes: Recipes, splits: Splits) -> None:
+        data, served = self._data, recipes.served
+        for reason in recipes.reasons:
+            self._give_up(reason)
+        if not served:
+            return
+        if not data.is_on_dask:
+            gains.require_enough_values(served, data.n_rows, splits.n_splits)
+        with unless_input_is_bad(data):
+            self._target = Target.of(data, served[0].is_classifier)
+        self._weights = recipes.weights
+        if data.is_on_dask:
+            if self._weights is None:  # The scores can get theirs in no other way.
+                self._weights = next(iter(data.score_params.values()), None)
+            self._recipes = served
+            return
+        self._recipes = [each for each in served if gains.has_room(each, self._target, splits)]
+        if len(self._recipes) < len(served):
+            self._give_up("X has too few rows for its columns, classes and folds")
+        if self._recipes:
+            self._limits = gains.limits_for(self._recipes, self._target, splits)
 
     def _give_up(self, reason: str) -> None:
         if self._data.is_on_dask:
@@ -87,34 +89,6 @@ class Shortcut:
     def served(self) -> set[int]:
         """The numbers of the candidates."""
         return {each.number for recipe in self._recipes for each in recipe.leaf.candidates}
-
-    def _keep_those_that_gain(self, splits: Splits) -> None:
-        """Drop the candidates whose summaries would be too large, and set limits for the others."""
-        spared = self._data.n_rows * sum(each.front.width + _VALUES_A_ROW for each in self._recipes)
-        if spared < VALUES_A_SPLIT + VALUES_A_PASS / splits.n_splits:
-            self._recipes = []
-            raise UnsuitedError("X is too small to gain from them")
-        n_folds = max((len(folds) for folds in splits.columns), default=splits.n_splits + 2)
-        kept = [recipe for recipe in self._recipes if self._room([recipe], _LEAST_GAIN) >= n_folds]
-        if len(kept) < len(self._recipes):
-            self._give_up("X has too few rows for its columns, classes and folds")
-        self._recipes = kept
-        if kept:
-            most = min(max(self._room(kept, _LEAST_GAIN), n_folds), MOST_SUBSETS)
-            self._limits = Limits(min(self._room(kept, _GAIN_TO_MULTIPLY), _MOST_MULTIPLIED), most)
-
-    def _room(self, recipes: list[Recipe], gain: float) -> int:
-        """For how many subsets."""
-
-        def of(statistic: Scattering) -> int:
-            return int(self._data.n_rows * statistic.width / (gain * statistic.n_numbers))
-
-        return min(map(of, statistics_for(recipes, self._target, 1, Form.GRAM).values()))
-
-    def _require_use_of_rows(self, cuts: list[Cut]) -> None:
-        n_fitted = len(self._recipes) * sum(cut.n_train for cut in cuts)
-        if n_fitted < _LEAST_SHARE_FITTED * self._data.n_rows:
-            raise UnsuitedError("the splits train on too little of X to repay a pass over it all")
 
     def fit(self, batches: Batches) -> Iterator[FittedBatch]:
         """Every batch, or those before one that is unsuited, which is then left in `batches`."""
@@ -127,7 +101,7 @@ class Shortcut:
     def _fit(self, batch: Batch, cuts: list[Cut], first: int) -> FittedBatch:
         started, self._latest = time.perf_counter(), None
         if not self._data.is_on_dask:
-            self._require_use_of_rows(cuts)
+            gains.require_use_of_rows(self._recipes, self._data.n_rows, cuts)
         with sklearn_on_threads(), unless_input_is_bad(self._data):
             summaries = Summaries.read(
                 self._data, self._weights, self._target, self._recipes, batch
@@ -157,14 +131,18 @@ class Shortcut:
 
     def refit(self, number: int) -> Any:
         """A candidate fitted on all the rows, or None if it must be in the ordinary way."""
-        pairs = ((recipe, each) for recipe in self._recipes for each in recipe.leaf.candidates)
-        recipe, candidate = next((pair for pair in pairs if pair[1].number == number), (None, None))
-        if self._latest is None or recipe is None or candidate is None:
+        found = [
+            (recipe, candidate.layout)
+            for recipe in self._recipes
+            for candidate in recipe.leaf.candidates
+            if candidate.number == number
+        ]
+        if self._latest is None or not found:
             return None
+        ((recipe, layout),) = found
+        all_subsets = np.ones((1, self._latest.batch.column.n_folds), bool)
         with sklearn_on_threads():
-            ((fit,),) = self._latest.fit(
-                [recipe], np.ones((1, self._latest.batch.column.n_folds), bool)
-            )
+            ((fit,),) = self._latest.fit([recipe], all_subsets)
         if fit.error is not None:
             raise fit.error
-        return fit.finished(candidate.layout)
+        return fit.finished(layout)

@@ -9,13 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ...._blocks import is_dask, run
+from ...._blocks import run
 from ...._blocks.blas import one_blas_thread
 from ...._blocks.threads import n_threads
 from ...._caching import cached
-from ...._columns import ValueCounts, distinct_values
-from ...._columns.taking import take
-from ...._statistics.classes import Classes, find_classes
 from ...._statistics.data import open_data
 from ...._statistics.executor import Executor, execute
 from ...._statistics.options import Options
@@ -26,55 +23,15 @@ from ..cuts import Side
 from ..data import RunData
 from .batches import Batch, unions
 from .fits import Fit, Fitter
-from .inputs import shape_of_target
 from .known_steps import UnsuitedError, is_bayes, solves_on_rows
 from .recipes import Recipe, Source
-from .rows import StandIns, is_within_range
+from .rows import is_within_range
+from .target import Target
 
 # Up to here, the rounding of a Gram matrix moves a solution by 1e-11 of itself at most.
 _MOST_CONDITION = 1e5
 # From this many columns, a fit is mostly BLAS, which other threads need not wait for.
 _LEAST_WIDTH_FOR_THREADS = 128
-
-
-@dataclass(frozen=True)
-class Target:
-    """y, and the `shape` of one row. A classifier's has `distinct` values, its `classes`."""
-
-    y: Any
-    n_rows: int
-    shape: tuple[int, ...]
-    distinct: ValueCounts | None = None
-    classes: Classes | None = None
-
-    @classmethod
-    def of(cls, data: RunData, is_classes: bool) -> "Target":
-        if not is_classes:
-            return cls(data.y, data.n_rows, shape_of_target(data.y))
-        distinct = distinct_values(data.y, "y", beside_dask=data.is_on_dask)
-        return cls(data.y, data.n_rows, (), distinct, find_classes({"y": distinct}, None))
-
-    @property
-    def n_outputs(self) -> int:
-        return 0 if self.classes is not None else int(np.prod(self.shape))
-
-    def of_stand_ins(self, rows: StandIns) -> Any:
-        if self.distinct is None:
-            return rows.values().reshape(-1, *self.shape)
-        return self.labels(rows.codes)
-
-    def labels(self, codes: Array) -> Any:
-        """They are taken from y itself, so that a model gives its classes the same dtype."""
-        assert self.distinct is not None
-        if not is_dask(self.y):
-            return take(self.y, self.distinct.first_rows[codes])
-        dtype, labels = (
-            getattr(self.y.dtype, "numpy_dtype", self.y.dtype),
-            self.distinct.values[codes],
-        )
-        # What a collection says of itself may be too narrow.
-        is_wide_enough = isinstance(dtype, np.dtype) and (labels.astype(dtype) == labels).all()
-        return labels.astype(dtype) if is_wide_enough else labels
 
 
 def statistics_for(

@@ -86,20 +86,21 @@ class FittedTogether:
         )
         if is_held:
             turns = list(self.few_at_a_time(self.summaries.counts[side].sum()))
-        statistics, found = [METRICS[name].statistic for name in left], []
+        metrics = [METRICS[name] for name in left]
+        statistics = [metric.statistic for metric in metrics]
+
+        def of_turn(candidates: slice) -> list[Array]:
+            data = self._to_score(left, side, candidates, options, is_weighted, is_held)
+            results = execute(data, lambda executor: executor.compute(statistics))
+            return [
+                each.values(result, options) for each, result in zip(metrics, results, strict=True)
+            ]
+
         with sklearn_on_threads():
-            for turn in turns:
-                data = self._to_score(left, side, turn, options, is_weighted, is_held)
-                summaries = execute(data, lambda executor: executor.compute(statistics))
-                found.append(
-                    [
-                        METRICS[name].values(s, options)
-                        for name, s in zip(left, summaries, strict=True)
-                    ]
-                )
-                del data, summaries
-        by_metric: Array = np.concatenate(found, axis=1).reshape(len(left), -1, len(self.fits))
-        return scores | dict(zip(left, by_metric, strict=True))
+            by_metric: Array = np.concatenate(list(map(of_turn, turns)), axis=1)
+        return scores | dict(
+            zip(left, by_metric.reshape(len(left), -1, len(self.fits)), strict=True)
+        )
 
     def _without_predictions(
         self, metrics: Mapping[str, str], side: Side, is_weighted: bool
