@@ -27,8 +27,13 @@ def is_missing(item: object) -> bool:
 
 def refuse_missing(name: str, objects: Array) -> None:
     """Raise if any row of an object array is missing."""
-    are_missing = np.frompyfunc(is_missing, 1, 1)
-    refuse_rows(name, objects, lambda items: np.asarray(are_missing(items), bool))
+
+    def are_missing(items: Array) -> Array:
+        # Python may compare NaN in a way that raises the processor's flag, of which NumPy warns.
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.frompyfunc(is_missing, 1, 1)(items), bool)
+
+    refuse_rows(name, objects, are_missing)
 
 
 def _has_zone(item: object) -> bool:
