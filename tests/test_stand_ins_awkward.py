@@ -96,9 +96,9 @@ def test_awkward_columns(name, model):
 
 @pytest.mark.parametrize("scaler", ["passthrough", StandardScaler()])
 @pytest.mark.parametrize("name", ["a dummy trap", "equal columns"])
-def test_a_ridge_with_no_penalty_on_collinear_columns(name, scaler):
+def test_a_ridge_with_hardly_any_penalty_on_collinear_columns(name, scaler):
     """Its Cholesky solver fails at random, and gives way to SVD, which works on the rows."""
-    model, X = make_pipeline(scaler, Ridge(0)), AWKWARD[name]
+    model, X = make_pipeline(scaler, Ridge(1e-20)), AWKWARD[name]
     expected = sk.cross_val_score(LinearRegression(), X, VALUES, cv=20)
     found = quietly(lambda: on_stand_ins(lambda: fw.cross_val_score(model, X, VALUES, cv=20)))
     np.testing.assert_allclose(found, expected, atol=0.02)
@@ -187,6 +187,19 @@ def test_a_constant_target_and_a_fold_of_one_row():
     y = np.where(np.arange(N) < 100, 2.0, VALUES)
     ours, theirs = quietly(lambda: by_both(lambda m: m.cross_val_score(Ridge(), X, y, cv=cv)))
     np.testing.assert_equal([ours, theirs], [[0, np.nan]] * 2)
+
+
+def test_rows_of_zeros_give_zero_without_an_intercept():
+    marks = 1.0 * (np.random.default_rng(0).random((N, 5)) < 0.2)
+    model = make_pipeline(StandardScaler(with_mean=False), RidgeClassifier())
+    grid = {"ridgeclassifier__fit_intercept": [True, False], "ridgeclassifier__alpha": [0.1, 1, 10]}
+    for y in (BINARY, CLASSES):
+        ours, theirs = by_both(lambda module, y=y: module.GridSearchCV(model, grid).fit(marks, y))
+        assert_same_scores(ours.cv_results_, theirs.cv_results_)
+    predicted = on_stand_ins(
+        lambda: fw.cross_val_predict(Ridge(fit_intercept=False), marks, VALUES)
+    )
+    assert not predicted[~marks.any(axis=1)].any()
 
 
 def test_equal_rows_tie():

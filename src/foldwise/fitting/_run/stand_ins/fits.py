@@ -22,7 +22,7 @@ from .rows import StandIns, stand_ins
 
 @dataclass(frozen=True)
 class Fit:
-    """One recipe on one set of rows, in float64. `origin` lies among them, before any scaler.
+    """One recipe on one set of rows, in float64. `origin` is where to measure new rows from.
 
     If it failed, `error` is set and there is no `last` step.
     """
@@ -90,6 +90,7 @@ class Fitter:
         except Exception as error:
             return Fit(recipe, time.perf_counter() - started, error=error)
         origin = self._features(source).origin
+        origin = np.zeros_like(origin) if recipe.passes_through_zero else origin
         return Fit(recipe, time.perf_counter() - started, scaler, last, origin)
 
     def _stand_ins(self, source: Source) -> StandIns:

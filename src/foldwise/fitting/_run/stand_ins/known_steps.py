@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import numbers
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
@@ -32,25 +31,31 @@ def _is_elementwise(function: Any) -> bool:
     return is_ufunc and function.nin == function.nout == 1 and function.signature is None
 
 
+def _above(least: float) -> Callable[[Any], bool]:
+    """Values that scikit-learn refuses pass too, since it refuses them on stand-ins."""
+
+    def test(value: Any) -> bool:
+        given = np.asarray(value)
+        return given.dtype.kind not in "biuf" or not ((given >= 0) & (given <= least)).any()
+
+    return test
+
+
 _LINEAR = _any("fit_intercept", "copy_X", "tol")
-_PENALISED = {**_LINEAR, **_any("alpha", "max_iter", "random_state")}
+# With no penalty, rounding decides the fit of a singular X, and the number of rows where a descent
+# stops.
+_PENALISED = {**_LINEAR, **_any("max_iter", "random_state"), "alpha": _above(0)}
 _RIDGE = {**_PENALISED, "solver": _among("cholesky", "svd")}
 # Cyclic coordinate descent takes the same steps on stand-ins, and so stops where it would have.
-# With no penalty, its rule for stopping depends on the number of rows.
-_DESCENT = {
-    **_PENALISED,
-    **_any("positive", "warm_start"),
-    "alpha": lambda alpha: not (isinstance(alpha, numbers.Real) and alpha == 0),
-    "precompute": _among(True, "auto"),
-}
+_DESCENT = {**_PENALISED, **_any("positive", "warm_start"), "precompute": _among(True, "auto")}
 
 MODELS: dict[str, Allowed] = {
-    "sklearn.LinearRegression": {**_LINEAR, **_any("n_jobs")},
+    "sklearn.LinearRegression": {**_LINEAR, **_any("n_jobs"), "tol": _above(1e-13)},
     "sklearn.Ridge": _RIDGE,
     "sklearn.Lasso": _DESCENT,
     "sklearn.ElasticNet": {**_DESCENT, **_any("l1_ratio")},
     "sklearn.RidgeClassifier": {**_RIDGE, **_any("class_weight")},
-    "sklearn.GaussianNB": _any("priors", "var_smoothing"),
+    "sklearn.GaussianNB": {**_any("priors"), "var_smoothing": _above(0)},
 }
 SCALERS: dict[str, Allowed] = {"sklearn.StandardScaler": _any("copy", "with_mean", "with_std")}
 # They learn nothing from the rows, and transform each one alone.

@@ -2,7 +2,8 @@
 
 A linear model gives ``constant + sum(slope * x)``, and naive Bayes ``constant + sum(slope * (x -
 centre)²)`` for each class. Here x is measured from an origin among the training rows, so that a
-huge mean costs no precision. A scaler only changes the slopes and the centres.
+huge mean costs no precision, or from zero if the model has no intercept. A scaler only changes the
+slopes and the centres.
 """
 
 from collections.abc import Sequence

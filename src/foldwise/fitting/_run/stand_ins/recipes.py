@@ -63,6 +63,12 @@ class Recipe:
     def source(self) -> Source:
         return Source(self.front, self.last.is_weighted)
 
+    @property
+    def passes_through_zero(self) -> bool:
+        """Whether a row of zeros must give exactly zero, which may decide its class."""
+        is_centred = self.scaler is not None and self.scaler.example.with_mean
+        return not (is_centred or getattr(self.example, "fit_intercept", True))
+
     @cached
     def is_classifier(self) -> bool:
         return kind_of(self.example) == "classifier"

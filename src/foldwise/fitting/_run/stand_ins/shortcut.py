@@ -115,7 +115,7 @@ class Shortcut:
         )
         places: dict[object, list[int]] = {}
         for place, recipe in enumerate(self._recipes):
-            kind = recipe.source, is_bayes(recipe.example), recipe.dtype
+            kind = recipe.source, recipe.passes_through_zero, is_bayes(recipe.example), recipe.dtype
             places.setdefault(kind, []).append(place)
         kinds = [
             FittedTogether(summaries, [[each[i] for i in alike] for each in fits], self._weights)
