@@ -26,7 +26,7 @@ from .statistic import Mergeable, Reads
 # A block is read and sorted within the processor's cache.
 _BYTES_A_BLOCK = 1 << 22
 # Fewer rows in a pool would not repay a call. Yet no block may be much of X.
-_LEAST_ROWS_A_POOL, _LEAST_BLOCKS = 128, 8
+_LEAST_ROWS_A_POOL, _LEAST_BLOCKS = 128, 4
 
 
 @dataclass(frozen=True)
