@@ -328,11 +328,13 @@ def test_a_search_over_fronts_scalers_and_models(scoring, capsys):
         ("scaler", None),
         ("model", Ridge()),
     ]
-    grid = {
-        "front__degree": [1, 2],
-        "scaler": [StandardScaler(), "passthrough"],
-        "model": [Ridge(100), Lasso(100), Lasso(200), ElasticNet(0.3, max_iter=10**5)],
-    }
+    models = [Ridge(100), ElasticNet(0.3, max_iter=10**5)]
+    scalers = {"scaler": [StandardScaler(), "passthrough"]}
+    # Four of the first have no coefficients left, and must tie. Behind other fronts, they need not.
+    grid = [
+        {"front__degree": [1], "model": [*models, Lasso(100), Lasso(200)]} | scalers,
+        {"front__degree": [2, 3], "model": models} | scalers,
+    ]
     frame, weights = pd.DataFrame(_named(X[:, :3])), {"model__sample_weight": WEIGHTS}
     seen = assert_searches_alike(Pipeline(steps), grid, frame, VALUES, weights, scoring=scoring)
     assert seen == [True] * (16 * 4 + 1)
