@@ -1,7 +1,6 @@
 """Tables whose partitions are Dask's. Imported only once a Dask collection has been seen."""
 
 import itertools
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -58,8 +57,8 @@ def _summarise_partition(
     return held(recipe.start, function, recipe.assemble(pieces))
 
 
-def _of_partition(send: Callable[[Partition], Result], recipe: _Recipe, *pieces: Any) -> Result:
-    return released(_summarise_partition(send, recipe, *pieces))
+def _of_partition(function: Callable[[Partition], Result], recipe: _Recipe, *pieces: Any) -> Result:
+    return released(_summarise_partition(function, recipe, *pieces))
 
 
 def _receive_parcels(
@@ -145,9 +144,6 @@ class ClusterTable(Table):
         return [
             graph.call(task, shared, recipe, *pieces) for recipe, pieces in self._partitions(graph)
         ]
-
-    def map(self, function: Callable[[Partition], Result]) -> list[Result]:
-        return self.reduce(lambda partition: [function(partition)], operator.add)
 
     def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
         graph = Graph()

@@ -70,9 +70,6 @@ class ComputedTable(Table):
         super().__init__(n, dict.fromkeys(names), findings)
         self._source, self._open_partition = source, open_partition
 
-    def map(self, function: Callable[[Partition], Result]) -> list[Result]:
-        return self.reduce(lambda partition: [function(partition)], operator.add)
-
     def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
         of_source = partial(_reduce_blocks, self._open_partition, function, merge)
         result = self._source.reduce(of_source, partial(_merge_present, merge))

@@ -1,5 +1,6 @@
 """Named columns of one length, in one partition or in many."""
 
+import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -82,7 +83,7 @@ class Table:
         return self
 
     def map(self, function: Callable[[Partition], Result]) -> list[Result]:
-        return [function(Partition(0, self.n, self.columns))]
+        return self.reduce(lambda partition: [function(partition)], operator.add)
 
     def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
         """Summarise each partition, and merge the summaries in the order of their rows."""

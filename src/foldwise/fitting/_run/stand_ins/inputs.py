@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from ...._blocks import is_dask
-from ...._caching import cached
 from ...._columns.taking import is_plain_array
 from ...._frames import frame_columns, is_a, slice_rows
 from .known_steps import UnsuitedError
@@ -80,6 +79,7 @@ class Front:
     steps: tuple[Any, ...]
     head: Any
     config: dict[str, Any]
+    _dtypes: dict[bool, np.dtype[Any]] = field(default_factory=dict, init=False)
 
     @classmethod
     def before(cls, X: Any) -> "Front":
@@ -118,10 +118,6 @@ class Front:
             for step in self.steps:
                 X = step.transform(X)
         return X
-
-    @cached
-    def _dtypes(self) -> dict[bool, np.dtype[Any]]:
-        return {}
 
     def float_dtype(self, asks_for_floats: bool) -> np.dtype[Any]:
         """The one that the next step would compute in."""

@@ -118,7 +118,9 @@ class Summaries:
         """On the subsets that each row of `takes` marks, and then by recipe."""
         self._ensure_exact(takes, ((each.source, each.example) for each in recipes))
         fits = list(self._fit_each(recipes, takes))
-        if self._ensure_exact(takes, ((f.recipe.source, f.last) for own in fits for f in own)):
+        # A ridge may have fallen back on SVD. The other solvers on rows have been seen to.
+        unchecked = (fit for own in fits for fit in own if not solves_on_rows(fit.recipe.example))
+        if self._ensure_exact(takes, ((fit.recipe.source, fit.last) for fit in unchecked)):
             return list(self._fit_each(recipes, takes))
         return fits
 
