@@ -7,7 +7,7 @@ import functools
 import itertools
 import warnings
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special, stats
@@ -24,6 +24,11 @@ from foldwise._metrics.table import METRICS
 from .reference import BINARY_ONLY, NAMES
 
 WITH_INTERVALS = [name for name in NAMES if METRICS[name].influence]
+INTERVALS_OF_TWO_CLASSES = {*BINARY_ONLY, "average_precision"}
+ONE_OF_EACH_KIND = {
+    *("accuracy", "f1", "f1_macro", "log_loss", "roc_auc", "average_precision"),
+    *("mean_squared_error", "mean_absolute_error", "r2"),
+}
 # The share of every random quantity's variance that the rows of a group have in common.
 WITHIN_GROUPS = 0.3
 
@@ -43,6 +48,7 @@ LAYOUTS = {
     "300 rows": lambda: _rows([60] * 5),
     "1,000 rows in 100 folds": lambda: _rows([10] * 100),
     "folds of 1,800 and 600 rows": lambda: _rows([1800, 600]),
+    "a hold-out of 1,200 rows": lambda: _rows([1200]),
     "400 groups of 5": lambda: _groups([5] * 400),
     "30 groups of 70": lambda: _groups([70] * 30),
     "200 groups of 1000 / rank": lambda: _groups(1000 // np.arange(1, 201)),
@@ -83,6 +89,7 @@ class TwoClasses:
     auc: float
     hidden: float = 0
     by_group: bool = False
+    spreads: tuple = WORSE
     metrics = tuple(
         name for name in WITH_INTERVALS if name not in {*OF_VALUES, *AVERAGED, "top_k_accuracy"}
     )
@@ -92,7 +99,7 @@ class TwoClasses:
         apart = np.sqrt(2) * special.ndtri(self.auc)
         chance = noise.by_group() if self.by_group else special.ndtr(noise())
         looks = np.where(chance < self.hidden, 1 - y, y)
-        odds = [apart * (apart * (looks - 0.5) + spread * noise()) for spread in WORSE]
+        odds = [apart * (apart * (looks - 0.5) + spread * noise()) for spread in self.spreads]
         prior = special.logit(self.positives)
         return y, [(own > -0.7 * prior, special.expit(own + prior)) for own in odds]
 
@@ -101,7 +108,9 @@ class TwoClasses:
 class ManyClasses:
     shares: tuple
     apart: float
-    metrics = tuple(name for name in WITH_INTERVALS if name not in {*OF_VALUES, *BINARY_ONLY})
+    metrics = tuple(
+        name for name in WITH_INTERVALS if name not in {*OF_VALUES, *INTERVALS_OF_TWO_CLASSES}
+    )
 
     def __call__(self, noise):
         y, width = (
@@ -123,13 +132,14 @@ class Values:
     error: float
     freedom: float | None = None
     skewed: bool = False
+    spreads: tuple = WORSE
     metrics = tuple(name for name in WITH_INTERVALS if name in OF_VALUES)
 
     def __call__(self, noise):
         y, tails = 2 * noise(), 1
         if self.freedom:
             tails = np.sqrt(self.freedom / noise.rng.chisquare(self.freedom, noise.n))
-        values = [y, *(y + self.error * spread * tails * noise() for spread in WORSE)]
+        values = [y, *(y + self.error * spread * tails * noise() for spread in self.spreads)]
         y, *outputs = (np.exp(own / 4) if self.skewed else abs(own + 1000) for own in values)
         return y, [(own, None) for own in outputs]
 
@@ -183,6 +193,24 @@ POPULATIONS = {
 BEYOND_REACH = {"1% of groups wholly misleading": TwoClasses(0.1, 0.999, 0.01, by_group=True)}
 
 
+def _by_target(noise, y):
+    """Heavier for high values, as amounts are, or ten times as heavy for class 1."""
+    spread = np.exp(noise() / 2)
+    if y.dtype.kind == "f":
+        return spread * np.exp(2 * stats.rankdata(y) / len(y))
+    return spread * np.where(y == 1, 10, 1)
+
+
+# Each gives the rows' weights, from a `Noise` and the truth.
+WEIGHTINGS = {
+    "log-normal": lambda noise, _: np.exp(noise()),
+    "following the target": _by_target,
+    "a few heavy, half zero": lambda noise, _: np.array([0, 1, 30])[
+        np.searchsorted([0.5, 0.97], special.ndtr(noise()))
+    ],
+}
+
+
 def _as_keyword(metric, model):
     return {"y_score": model[1]} if metric in OF_SCORES else {"y_pred": model[0]}
 
@@ -192,12 +220,13 @@ def _output(metric, model):
 
 
 @functools.cache
-def true_scores(draw, n=4_000_000):
+def true_scores(draw, weighting=None, n=4_000_000):
     """For each metric, its value for the better models and for the worse one."""
-    y, models = draw(Noise(np.random.default_rng(1), n, None))
+    y, models = draw(noise := Noise(np.random.default_rng(1), n, None))
+    weights = weighting and WEIGHTINGS[weighting](noise, y)
     first, second, worse = (
         fw.fold_scores(
-            np.zeros(n, np.uint8), y, predicted, y_score=scores, metrics=draw.metrics
+            None, y, predicted, y_score=scores, metrics=draw.metrics, sample_weight=weights
         ).mean
         for predicted, scores in models
     )
@@ -231,22 +260,29 @@ def seeded(*settings):
     return np.random.default_rng(zlib.crc32(repr(settings).encode()))
 
 
-def simulate(layout, population, trials, cells=None):
-    """Return a `Record` for each (metric, question) of `cells`, or for all."""
+def simulate(layout, population, trials, cells=None, weighting=None):
+    """Return a `Record` for each (metric, question) of `cells`, or for all.
+
+    With a `weighting`, all is one metric of each kind.
+    """
     (ids, groups), draw = LAYOUTS[layout](), (POPULATIONS | BEYOND_REACH)[population]
     folds = fw.Folds(ids)
-    of_folds = [*map(true_scores, draw.of_folds(len(folds)) if isinstance(draw, Sites) else [draw])]
+    parts = draw.of_folds(len(folds)) if isinstance(draw, Sites) else [draw]
+    of_folds = [true_scores(part, weighting) for part in parts]
     truths = {name: np.mean([own[name] for own in of_folds], axis=0) for name in draw.metrics}
     noise = Noise(seeded(layout, population, trials), len(ids), groups, ids)
-    records = {cell: Record() for cell in cells or itertools.product(draw.metrics, QUESTIONS)}
+    names = [name for name in draw.metrics if weighting is None or name in ONE_OF_EACH_KIND]
+    records = {cell: Record() for cell in cells or itertools.product(names, QUESTIONS)}
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
         for _ in range(trials):
             y, models = draw(noise)
+            weights = weighting and WEIGHTINGS[weighting](noise, y)
             labels = list(range(len(draw.shares))) if isinstance(draw, ManyClasses) else None
             for (name, question), record in records.items():
                 options = {
                     "metric": name,
                     "groups": groups,
+                    "sample_weight": weights,
                     "labels": labels if name in OF_SCORES else None,
                 }
                 (better, worse), rival = truths[name], QUESTIONS.index(question)
@@ -259,6 +295,25 @@ def simulate(layout, population, trials, cells=None):
                     record.add(
                         fw.compare(folds, y, *outputs, **options), (worse - better) * (rival == 2)
                     )
+    return records
+
+
+def simulate_leaderboards(layout, population, trials, cells=None, n_models=6):
+    """As `simulate` does, among equal models. A trial is wrong if any p-value is below 0.05."""
+    (ids, groups), draw = LAYOUTS[layout](), POPULATIONS[population]
+    draw = replace(draw, spreads=(1,) * n_models)
+    noise = Noise(seeded(layout, population, trials, n_models), len(ids), groups, ids)
+    ranked = [(name, "leaderboard") for name in draw.metrics if name in ONE_OF_EACH_KIND]
+    records, folds = {cell: Record() for cell in cells or ranked}, fw.Folds(ids)
+    with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
+        for _ in range(trials):
+            y, models = draw(noise)
+            for (name, _), record in records.items():
+                outputs = {place: _output(name, model) for place, model in enumerate(models)}
+                p_values = fw.leaderboard(folds, y, outputs, metric=name, groups=groups).p_value
+                record.trials += 1
+                record.finite += not np.isnan(p_values).all(where=np.arange(n_models) > 0)
+                record.wrong += (p_values < 0.05).any()
     return records
 
 

@@ -74,7 +74,7 @@ def test_the_metrics_that_the_architecture_page_adds(chunks, monkeypatch):
 
 def test_the_docs_name_everything():
     text = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-    stems = {re.sub(r"_(macro|micro|weighted)$", "", name) for name in NAMES}
+    stems = {re.sub(r"_(macro|micro|weighted|samples)$", "", name) for name in NAMES}
     assert [name for name in [*fw.__all__, *stems] if f"`{name}" not in text] == []
 
 
@@ -94,7 +94,7 @@ LAYERS = [
     "_statistics",
     "_metrics",
     "_intervals",
-    "plots",
+    "_plots",
     "balance",
     "folds",
     "splitters",
@@ -128,7 +128,7 @@ def upward_imports(source, parts):
     "line",
     [
         "from ..scoring import scores",
-        "from .. import plots",
+        "from .. import _plots",
         "from foldwise.scoring.scores import fold_scores",
         "from foldwise import KFold",
         "import foldwise.folds",

@@ -24,8 +24,14 @@ from .reference import NAMES, assert_close, draw, keywords, loop
 N, PIECES = 600, 6
 IDS = np.arange(N) % 3
 RANKED = ["roc_auc", "roc_auc_ovr", "roc_auc_ovr_weighted", "average_precision"]
-MERGEABLE_VALUES = [name for name in OF_VALUES if name != "median_absolute_error"]
-MERGEABLE_SCORES = [name for name in OF_SCORES if name not in RANKED]
+MEDIANS, OF_PAIRS = (
+    ["median_absolute_error", "d2_absolute_error_score"],
+    ["roc_auc_ovo", "roc_auc_ovo_weighted"],
+)
+# These refuse the zeros among predicted classes, which the tests here score as values too.
+DEVIANCES = ["mean_poisson_deviance", "mean_gamma_deviance"]
+MERGEABLE_VALUES = [name for name in OF_VALUES if name not in MEDIANS + DEVIANCES]
+MERGEABLE_SCORES = [name for name in OF_SCORES if name not in RANKED + OF_PAIRS]
 
 
 @pytest.fixture(autouse=True)
@@ -105,6 +111,16 @@ def test_mergeable_metrics_share_one_pass_and_read_no_other_column(metrics, expe
     assert reads.most() == expected | ({"sample_weight": 1} if weighted else {})
     # Only the first piece of the scores is read for their width.
     assert reads["y_score", N - N // PIECES] == ("y_score" in expected)
+
+
+def test_segments_and_curves_take_one_pass_beyond_the_survey():
+    reads, columns = Reads(), binary_columns()
+    y, scores = (reads.array(role, columns[role]) for role in ("y_true", "y_score"))
+    fw.fold_scores(IDS, y + 1, scores, metrics=DEVIANCES, by=reads.array("by", np.arange(N) % 7))
+    assert reads.most() == {"y_true": 1, "y_score": 1, "by": 2}
+    reads.clear()
+    fw.curves(IDS, y, scores, thresholds=[0.5], bins=[0.5])
+    assert reads.most() == {"y_true": 2, "y_score": 2}
 
 
 def test_a_stored_frame_is_read_twice_for_all_its_lengths_folds_and_classes():

@@ -165,7 +165,7 @@ def test_weights_reach_the_fit_and_the_scores(routing):
 def test_mistakes_are_found_before_any_fit():
     broken = LogisticRegression(tol=-1)
     for model, target, options, message in [
-        (broken, y, {"metrics": "f2"}, "no metric"),
+        (broken, y, {"metrics": "f_two"}, "no metric"),
         (broken, y + 1, {"metrics": "f1"}, "pos_label"),
         (broken, y, {"groups": np.arange(200) // 2}, "would ignore groups"),
         (broken, y, {"cv": np.arange(200) % 2, "groups": np.arange(200) // 2}, "straddle"),

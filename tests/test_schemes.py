@@ -229,8 +229,6 @@ def test_an_interval_knows_y_the_groups_and_the_positive_class():
 
 
 def test_intervals_that_a_result_cannot_give():
-    with pytest.raises(ValueError, match="sample_weight"):
-        fw.out_of_fold(Ridge(), X, VALUES, sample_weight=WEIGHTS).interval("r2")
     with pytest.raises(ValueError, match="log_loss needs predict_proba"):
         fw.out_of_fold(GaussianNB(), X, Y, methods=["predict"]).interval("log_loss")
     stored = pickle.loads(next(data for name, (data, _) in PICKLES.items() if "OutOfFold" in name))

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
 
 import foldwise as fw
 from benchmarks.sklearn_metrics import OF_CLASSES, OF_SCORES
@@ -15,6 +16,8 @@ from . import simulation
 from .reference import assert_close, draw, keywords
 
 WITH_INTERVALS = [name for name in simulation.WITH_INTERVALS if name != "top_k_accuracy"]
+# Average precision goes by what leaving a row out would do, which is a little more.
+BY_SLOPES = [name for name in WITH_INTERVALS if name != "average_precision"]
 
 
 def interval(name, ids, y, output, **options):
@@ -23,10 +26,11 @@ def interval(name, ids, y, output, **options):
     )
 
 
-def nudged(name, ids, y, output, units):
+def nudged(name, ids, y, output, units, given=1):
     """How the mean over folds moves with the weight of each unit."""
 
-    def score(weights):
+    def score(factors):
+        weights = given * factors
         return fw.fold_scores(ids, y, **keywords(name, output), sample_weight=weights).mean[name]
 
     return np.array(
@@ -37,7 +41,7 @@ def nudged(name, ids, y, output, units):
     )
 
 
-@pytest.mark.parametrize("name", WITH_INTERVALS)
+@pytest.mark.parametrize("name", BY_SLOPES)
 @pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.parametrize("large", [False, True])
 def test_standard_errors_are_those_of_the_weights(name, wide, large):
@@ -61,6 +65,44 @@ def test_standard_errors_are_those_of_the_weights(name, wide, large):
     assert difference.se == pytest.approx(
         np.sqrt(((nudged(name, by, y, b, weighed) - slopes) ** 2).sum() * correction), rel=1e-6
     )
+
+
+@pytest.mark.parametrize("name", WITH_INTERVALS)
+def test_weighted_standard_errors_are_those_of_the_weights_too(name):
+    rng, ids = np.random.default_rng(0), np.arange(500) % 2
+    (y, a), weights = draw(name, rng, 500, ties=True), rng.integers(4, size=500)
+    result = interval(name, ids, y, a, sample_weight=weights)
+    slopes, n = (
+        nudged(name, ids, y, a, np.arange(500), weights),
+        weights.sum() ** 2 / (weights @ weights),
+    )
+    assert (
+        -1e-6
+        < result.se / np.sqrt((slopes**2).sum() * n / (n - 2)) - 1
+        < (1e-6 if name in BY_SLOPES else 0.03)
+    )
+    plain, kept = interval(name, ids, y, a), weights > 0
+    for same, expected in [
+        (interval(name, ids, y, a, sample_weight=weights * 1e-200), result),
+        (interval(name, ids[kept], y[kept], a[kept], sample_weight=weights[kept]), result),
+        (interval(name, ids, y, a, sample_weight=np.full(500, 0.1)), plain),
+    ]:
+        np.testing.assert_allclose([same.low, same.high], [expected.low, expected.high], 1e-6)
+
+
+@pytest.mark.parametrize("ties", [False, True])
+def test_average_precision_has_the_jackknifes_error(ties):
+    y, chances = draw("roc_auc", np.random.default_rng(0), 150, ties=ties)
+    chances[np.flatnonzero(y == 0)[:2]] = 1
+    without = [average_precision_score(y[rows], chances[rows]) for rows in ~np.eye(150, dtype=bool)]
+    result = interval("average_precision", None, y, chances)
+    assert result.se == pytest.approx(np.std(without) * np.sqrt(149), rel=0.015)
+
+
+def test_one_heavy_row_gets_no_interval():
+    y, weights = np.arange(500) % 2, np.r_[1000, np.ones(499)]
+    with pytest.warns(UndefinedMetricWarning, match="the weights leave the equal of only 2 rows"):
+        assert np.isnan(fw.interval(None, y, 0 * y, metric="accuracy", sample_weight=weights).low)
 
 
 def test_large_folds_that_differ_are_not_pooled():
@@ -182,6 +224,8 @@ HARD_CELLS = [
     ("2,000 rows", "2.5% positive, AUC 0.95", ["roc_auc"]),
     ("2,000 rows", "2.5% positive, AUC 0.999", ["roc_auc", "log_loss"]),
     ("2,000 rows", "4 classes, down to 2%", ["f1_macro"]),
+    ("2,000 rows", "2.5% positive, AUC 0.75", ["average_precision"]),
+    ("300 rows", "folds differ in positives", ["average_precision"]),
     ("2,000 rows", "t(3) errors", ["mean_squared_error"]),
     ("1,000 rows in 100 folds", "normal errors", ["r2", "root_mean_squared_error"]),
     ("2,000 rows", "folds differ in error", ["root_mean_squared_error"]),
@@ -197,6 +241,17 @@ def test_hard_cells_of_the_grid(layout, population, names):
     for (_, question), record in simulation.simulate(layout, population, 800, cells).items():
         assert record.finite >= 0.98 * record.trials
         assert record.coverage >= (0.85 if "t(3)" in population else 0.92), question
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("weighting", simulation.WEIGHTINGS)
+def test_weighted_cells_of_the_grid(weighting):
+    cells = [("mean_squared_error", question) for question in simulation.QUESTIONS]
+    for record in simulation.simulate(
+        "2,000 rows", "normal errors", 600, cells, weighting
+    ).values():
+        assert record.finite >= 0.98 * record.trials
+        assert record.coverage >= 0.92
 
 
 @pytest.mark.slow

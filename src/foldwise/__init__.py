@@ -10,8 +10,13 @@ from .fitting.out_of_fold import out_of_fold
 from .fitting.results import OutOfFold
 from .fitting.search import GridSearchCV, RandomizedSearchCV
 from .folds import Folds
+from .scoring.curves import Curves, curves
+from .scoring.leaderboard import Leaderboard, leaderboard
 from .scoring.results import Scores
 from .scoring.scores import fold_scores
+from .scoring.segment_intervals import SegmentIntervals
+from .scoring.segment_scores import SegmentScores
+from .scoring.thresholds import BestThreshold, Calibration
 from .scoring.uncertainty import Comparison, Interval, compare, interval
 from .splitters.groups import BalancedGroupKFold, GroupKFold, StratifiedGroupKFold
 from .splitters.hashed import HashKFold
@@ -30,7 +35,10 @@ __version__ = version("foldwise")
 __all__ = [
     "Balance",
     "BalancedGroupKFold",
+    "BestThreshold",
+    "Calibration",
     "Comparison",
+    "Curves",
     "Folds",
     "GridSearchCV",
     "GroupKFold",
@@ -39,6 +47,7 @@ __all__ = [
     "HashKFold",
     "Interval",
     "KFold",
+    "Leaderboard",
     "LeaveOneGroupOut",
     "LeaveOneOut",
     "LeavePGroupsOut",
@@ -52,6 +61,8 @@ __all__ = [
     "RepeatedKFold",
     "RepeatedStratifiedKFold",
     "Scores",
+    "SegmentIntervals",
+    "SegmentScores",
     "ShuffleSplit",
     "StratifiedGroupKFold",
     "StratifiedKFold",
@@ -61,8 +72,10 @@ __all__ = [
     "cross_val_predict",
     "cross_val_score",
     "cross_validate",
+    "curves",
     "fold_scores",
     "interval",
+    "leaderboard",
     "out_of_fold",
     "strata",
     "train_test_split",

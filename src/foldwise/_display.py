@@ -1,10 +1,12 @@
 """Results as tables, in a terminal and in a notebook."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from ._typing import Array
 
 _MOST_ROWS = 24
 
@@ -13,7 +15,14 @@ def as_text(value: Any) -> str:
     """A cell or label on one line, with nothing in it that a terminal would obey."""
     if isinstance(value, float | np.floating):
         return f"{value:.4f}" if 1e-3 <= abs(float(value)) < 1e5 or value == 0 else f"{value:.4g}"
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, "auto"))
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+def as_column(values: Array) -> Any:
+    """A column of `to_dict`. polars would not look inside an array of objects, or of matrices."""
+    return values.tolist() if values.dtype == object or values.ndim > 1 else values
 
 
 def abridged(n: int, row: Callable[[int], Sequence[Any]]) -> list[Sequence[Any]]:
@@ -54,3 +63,14 @@ class Tabular:
             f"<table><thead><tr>{tagged('th', header)}</tr></thead><tbody>{body}</tbody></table>"
             + tagged("p", notes)
         )
+
+
+class RowTable(Tabular):
+    """Iterates over the rows of its `to_dict`, from which pandas and polars make a frame."""
+
+    def to_dict(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        columns = self.to_dict()
+        return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

@@ -20,6 +20,7 @@ QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _MOST_FLOAT_CLASSES = 100
 _MOST_CELLS = 1 << 28
 _STRIPS = 400
+_COARSE_STRIPS, _ROWS_TOLD_APART = 20, 60
 
 
 class ClassesByFold(NamedTuple):
@@ -110,15 +111,35 @@ def quantiles_by_fold(table: Table, sizes: Array) -> Array:
 
 
 def layout(table: Table, k: int) -> Array:
-    """Each fold's share of each of some hundred strips of consecutive rows."""
-    n_strips = min(table.n, _STRIPS)
+    """Each fold's share of each of some hundred strips of consecutive rows.
+
+    More folds than a picture could tell apart are taken in runs.
+    """
+    n_strips, n_runs = min(table.n, _STRIPS), min(k, _STRIPS)
+    first_folds = k * np.arange(n_runs) // n_runs
     edges = table.n * np.arange(n_strips + 1) // n_strips
 
     def of_partition(partition: Partition) -> Array:
         ids = fold_rows(partition, k)
         bounds = (edges - partition.start).clip(0, partition.n).tolist()
         strips = list(map(slice, bounds, bounds[1:]))
-        counts = run(lambda strip: count_block(ids[strip], k), strips, threaded=len(ids) > 1 << 24)
-        return np.array(counts)
+
+        def of_strip(strip: slice) -> Array:
+            return np.add.reduceat(count_block(ids[strip], k), first_folds)
+
+        return np.array(run(of_strip, strips, threaded=len(ids) > 1 << 24))
 
     return table.reduce(of_partition, np.add).T / np.diff(edges)
+
+
+def is_patterned(shares: Array, n_rows: int) -> bool:
+    """Whether a `layout` is further from even than chance would make it, by a chi-squared test."""
+    if n_rows <= _ROWS_TOLD_APART:
+        return True
+    starts = shares.shape[1] * np.arange(_COARSE_STRIPS) // _COARSE_STRIPS
+    counts = np.add.reduceat(shares[shares.any(axis=1)], starts, axis=1) * n_rows / shares.shape[1]
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / n_rows
+    freedom = (len(counts) - 1) * (_COARSE_STRIPS - 1)
+    return bool(
+        ((counts - expected) ** 2 / expected).sum() > freedom + 5 * (2 * freedom) ** 0.5 + 1
+    )

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _fold_contents, plots
+from . import _fold_contents
 from ._display import Grid, Tabular, abridged, as_text
 from ._fold_column import HoldsFoldColumn, column_of
 from ._messages import counted, list_some
+from ._plots import balance as plots
 from ._typing import Array
 
-_CLASSES_PRINTED, _CLASSES_DRAWN, _FOLDS_NAMED = 6, 9, 5
+_CLASSES_PRINTED, _FOLDS_NAMED = 6, 5
 
 
 class Balance(Tabular):
@@ -122,20 +123,23 @@ class Balance(Tabular):
         rows = abridged(len(self.rows), lambda fold: [values[fold] for values in columns.values()])
         return Grid(list(columns), rows, notes)
 
-    def plot(self) -> Any:
+    def plot(self, *, ax: Any = None) -> Any:
         """Draw where the folds lie along the rows, and what they hold. Needs the ``plot`` extra.
 
-        Of many classes, the nine least even are drawn.
+        Folds that lie at random have no panel for where. Of many classes, the nine least even are
+        drawn.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes or a sequence of them, optional
+            Where to draw. A single one gets what the folds hold.
 
         Returns
         -------
         matplotlib.figure.Figure
         """
-        shares = {}
-        if self.counts is not None:
-            of_class = self.counts / np.maximum(self.counts.sum(axis=0), 1)
-            shown = np.sort(np.argsort(-of_class.std(axis=0), kind="stable")[:_CLASSES_DRAWN])
-            shares = {self.classes[code]: of_class[:, code] for code in shown}
         column = column_of(self._folds)
         layout = _fold_contents.layout(column.open_table(), column.n_folds)
-        return plots.balance(self._names, self.rows, layout, shares, self.quantiles)
+        shown = layout if _fold_contents.is_patterned(layout, column.n_rows) else None
+        contents = plots.Contents(self.rows, self.classes, self.counts, self.quantiles)
+        return plots.balance(self._names, shown, contents, ax)

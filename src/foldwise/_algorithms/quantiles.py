@@ -51,8 +51,8 @@ class Selection:
     rows: Buckets
     positions: Positions
 
-    def pick(self, folds: int | slice = slice(None)) -> Array:
-        """The order statistics of one fold, or of all together. NaN where there is no weight."""
+    def pick(self, folds: slice) -> Array:
+        """The order statistics of some folds together. NaN where there is no weight."""
         is_weighted = len(self.rows.columns) > _WEIGHTS
         weights = self.rows.gather(folds, _WEIGHTS) if is_weighted else None
         total = self.rows.counts[folds].sum() if weights is None else weights.sum()
@@ -66,17 +66,21 @@ class Selection:
         ranks = np.searchsorted(weights[order].cumsum(), positions, "right")
         return values[order[np.minimum(ranks, len(order) - 1)]]
 
-    def by_fold(self) -> Array:
-        """The order statistics of every fold, a row for each."""
+    def by_fold(self, n_merged: int = 1) -> Array:
+        """The order statistics of every fold, or every run of `n_merged`, a row for each."""
         sizes = self.rows.counts
-        threaded = int(sizes.mean()) > _FEW_TO_THREAD
-        return np.array(run(self.pick, range(len(sizes)), threaded=threaded))
+        threaded = int(sizes.mean()) * n_merged > _FEW_TO_THREAD
+        runs = [slice(first, first + n_merged) for first in range(0, len(sizes), n_merged)]
+        return np.array(run(self.pick, runs, threaded=threaded))
 
 
 def select_order_statistics(
-    table: Table, read: Reader, k: int, positions: Positions, *, copy: bool = False
+    table: Table, read: Reader, k: int, positions: Positions, *, copy: bool = False, n_runs: int = 1
 ) -> Selection:
-    """Find order statistics of finite values. With `copy`, a copy of the input is acceptable."""
+    """Find order statistics of finite values. With `copy`, a copy of the input is acceptable.
+
+    They are kept for each of the `k` folds, and for each of `n_runs` equal runs of folds.
+    """
     if not table.distributed:
         folds, values, weights = table.map(read)[0]
         copy_is_quicker = (copy and weights is None) or k > _MANY_FOLDS
@@ -94,7 +98,7 @@ def select_order_statistics(
     finder = SlotFinder(sample_values(table, read_values, n_anchors))
     while True:
         histogram = _histogram(table, read, k, finder)
-        hit = _slots_hit(histogram, positions)
+        hit = _slots_hit(histogram, positions, n_runs)
         # The rows at an anchor are all equal, so only those in gaps need be kept.
         is_gap = np.arange(finder.n_slots) % 2 == 0
         wanted = hit & is_gap
@@ -176,8 +180,8 @@ def _histogram(table: Table, read: Reader, k: int, finder: SlotFinder) -> Array:
     return table.reduce(of_partition, np.add).reshape(k, -1)
 
 
-def _slots_hit(histogram: Array, positions: Positions) -> Array:
-    """Mark the cells in which a position lies, of their own fold or of all folds together."""
+def _slots_hit(histogram: Array, positions: Positions, n_runs: int) -> Array:
+    """Mark the cells in which a position lies, of their own fold or of their run of folds."""
 
     def slots_of_positions(weights: Array) -> Array:
         running = weights.cumsum()
@@ -187,7 +191,8 @@ def _slots_hit(histogram: Array, positions: Positions) -> Array:
     hit = np.zeros(histogram.shape, bool)
     for fold, weights in enumerate(histogram):
         hit[fold, slots_of_positions(weights)] = True
-    hit[:, slots_of_positions(histogram.sum(axis=0))] = True
+    for of_run, weights in zip(np.split(hit, n_runs), np.split(histogram, n_runs), strict=True):
+        of_run[:, slots_of_positions(weights.sum(axis=0))] = True
     return hit
 
 

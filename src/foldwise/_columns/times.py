@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._blocks import is_dask
 from .._frames import frame_columns, is_a
 from .._messages import list_some
 from .codes import Codes
@@ -65,6 +66,13 @@ def _item(column: Any, row: int) -> Any:
         item = next(iter(taken.to_pylist() if hasattr(taken, "to_pylist") else taken))
     # A matrix of one column gives a row of one item.
     return next(iter(item)) if isinstance(item, list | np.ndarray) else item
+
+
+def time_zone(column: Any) -> datetime.tzinfo | None:
+    """That of a column of times, which must have a row."""
+    if is_dask(column):
+        return getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)
+    return getattr(_item(column, 0), "tzinfo", None)
 
 
 def _declared_order(column: Any) -> Any:

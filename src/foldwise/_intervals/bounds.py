@@ -15,6 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
+from .._caching import cached
+from .._typing import Array
 from .sampling_error import SamplingError
 
 # An unbounded loss whose mean has this skewness or more has probably not shown its whole tail.
@@ -34,84 +36,90 @@ _FEW_DISAGREEMENTS = 10
 _LARGEST_Z = 37
 
 
-@dataclass(frozen=True)
+@dataclass
 class Estimate:
-    """A metric or a difference of two: its mean over folds, and what is known of its error.
+    """A metric or a difference of two: each segment's mean over folds, and its error.
 
     `bias` is what may be due to the size of the folds. It may instead be a real difference between
     them, so the interval holds the values that are likely either way. `limits` are the least
     and the most that the metric can be.
     """
 
-    mean: float
-    bias: float
+    mean: Array
+    bias: Array
     error: SamplingError
-    fall: float
-    rise: float
+    fall: Array
+    rise: Array
     discrete: bool
     limits: tuple[float, float]
     is_difference: bool
 
-    @property
-    def _open_side(self) -> int:
+    @cached
+    def _open_side(self) -> Array:
         """The side on which the variance is larger: away from zero, or from the nearer limit."""
         if self.is_difference:
-            return int(np.sign(self.mean))
-        return -1 if self.limits[1] - self.mean < self.mean - self.limits[0] else 1
+            return np.sign(self.mean)
+        return np.where(self.limits[1] - self.mean < self.mean - self.limits[0], -1, 1)
 
-    def _skewness(self, side: int) -> float:
+    @cached
+    def _skewness(self) -> dict[int, Array]:
+        return {side: self._skewness_towards(side) for side in (-1, 1)}
+
+    def _skewness_towards(self, side: int) -> Array:
         """The skewness towards one side, 1 or -1, with the allowances for what was not seen."""
-        skewness, is_open = side * self.error.skewness, side == self._open_side
-        if any(map(math.isinf, self.limits)) and (is_open or not self.is_difference):
-            usual = _TAIL_BEGINS
-            if math.isinf(self.error.effective_groups):
-                usual = max(usual, _NORMAL_SQUARES / self.error.n_units**0.5)
-            skewness += min(_TAIL_FACTOR * max(skewness - usual, 0), _MOST_FOR_TAIL)
-        if is_open and (n_groups := self.error.effective_groups) < _FEW_GROUPS:
-            skewness = max(skewness, 0) + _GROUP_SKEWNESS * (n_groups**-0.5 - _FEW_GROUPS**-0.5)
-        return skewness
+        error, is_open = self.error, side == self._open_side
+        skewness, n_groups = side * error.skewness, error.effective_groups
+        if any(map(math.isinf, self.limits)):
+            of_rows = np.where(np.isinf(n_groups), _NORMAL_SQUARES / error.n_units**0.5, 0)
+            excess = np.maximum(skewness - np.maximum(_TAIL_BEGINS, of_rows), 0)
+            for_tail = np.minimum(_TAIL_FACTOR * excess, _MOST_FOR_TAIL)
+            skewness = skewness + for_tail * (is_open | (not self.is_difference))
+        assumed = np.maximum(skewness, 0) + _GROUP_SKEWNESS * (n_groups**-0.5 - _FEW_GROUPS**-0.5)
+        return np.where(is_open & (n_groups < _FEW_GROUPS), assumed, skewness)
 
-    def _unseen(self, side: int, z: float) -> float:
+    def _unseen(self, side: int, z: float) -> Array:
         """The rule of three: at 95%, an event that was not seen may be due three times."""
         due = -math.log(2) - special.log_ndtr(-z)
         if self.is_difference:
             # Scores that differ a little on many rows have no one event to miss.
-            by_events = self.discrete or self.error.freedom < _FEW_DISAGREEMENTS
-            return due * max(self.fall, self.rise) * by_events
+            by_events = self.discrete | (self.error.freedom < _FEW_DISAGREEMENTS)
+            return due * np.maximum(self.fall, self.rise) * by_events
         step, limit = (self.rise, self.limits[0]) if side > 0 else (self.fall, self.limits[1])
         # The event may be a whole group, so no metric is known to be nearer its limit than that.
         by_groups = due * step * self.error.group_size - abs(self.mean - limit)
-        return max(due * step, by_groups)
+        return np.maximum(due * step, by_groups)
 
-    def _reach(self, side: int, z: float) -> float:
+    def _reach(self, side: int, z: float) -> Array:
         """How far the bound lies from the mean, at the level of the normal quantile `z`."""
-        t = -special.stdtrit(max(self.error.freedom, 1), special.ndtr(-z))
-        shift = z * z * self._skewness(side) / 2
-        narrowing = min(_MOST_NARROWING / (2 if self.is_difference else 1), t / 2)
-        in_errors = shift + math.hypot(t, shift) if shift > 0 else t + max(shift, -narrowing)
         error, unseen = self.error, self._unseen(side, z)
-        harmless = _HARMLESS_BIAS * error.se * min(t, 1)
-        around_mean = max(in_errors * max(error.se, error.se_of_mean), unseen)
-        return float(
-            max(
-                around_mean - side * min(max(self.bias, -harmless), harmless),
-                max(in_errors * error.se, unseen) - side * self.bias,
-            )
+        t = -special.stdtrit(np.maximum(error.freedom, 1), special.ndtr(-z))
+        shift = z * z / 2 * self._skewness[side]
+        narrowing = np.minimum(_MOST_NARROWING / (2 if self.is_difference else 1), t / 2)
+        in_errors = np.where(
+            shift > 0, shift + np.hypot(t, shift), t + np.maximum(shift, -narrowing)
+        )
+        harmless = _HARMLESS_BIAS * error.se * np.minimum(t, 1)
+        around_mean = np.maximum(in_errors * np.maximum(error.se, error.se_of_mean), unseen)
+        return np.maximum(
+            around_mean - side * np.minimum(np.maximum(self.bias, -harmless), harmless),
+            np.maximum(in_errors * error.se, unseen) - side * self.bias,
         )
 
-    def bounds(self, level: float) -> tuple[float, float]:
+    def bounds(self, level: float) -> tuple[Array, Array]:
         z, (least, most) = -special.ndtri((1 - level) / 2), self.limits
         if self.is_difference:
             least, most = least - most, most - least
-        return max(self.mean - self._reach(-1, z), least), min(self.mean + self._reach(1, z), most)
+        low, high = self.mean - self._reach(-1, z), self.mean + self._reach(1, z)
+        return np.maximum(low, least), np.minimum(high, most)
 
     def p_value(self) -> float:
-        """One less the level at which the interval of a difference just reaches zero."""
+        """One less the level at which the first segment's interval of a difference reaches zero."""
+        mean = float(self.mean[0])
 
         def shortfall(z: float) -> float:
-            return min(self._reach(-self._open_side, z) / abs(self.mean), 2) - 1
+            return min(float(self._reach(-1 if mean > 0 else 1, z)[0]) / abs(mean), 2) - 1
 
-        if self.mean == 0 or shortfall(1e-12) >= 0:
+        if mean == 0 or shortfall(1e-12) >= 0:
             return 1.0
         upper = 1.0
         while shortfall(upper) < 0:

@@ -1,7 +1,7 @@
 """Loops over the influences of rows, for confidence intervals."""
 
 from .._typing import Array
-from .jit import kernel, u64
+from .jit import inline, kernel, u64
 from .metrics import Columns
 
 
@@ -33,9 +33,70 @@ def add_slopes(
         out[i] = by_truth[fold, true] + by_prediction[fold, prediction] + if_hit
 
 
+@inline
+def _totals(negatives: Array, positives: Array) -> tuple[float, float]:
+    false = true = 0.0
+    for slot in range(len(negatives)):
+        false, true = false + negatives[slot], true + positives[slot]
+    return false, true
+
+
 @kernel
-def power_sums(values: Array, scale: float) -> tuple[float, float, float]:
-    """The sums of the second, third and fourth powers of ``values / scale``."""
+def shares_beaten(starts: Array, negatives: Array, positives: Array, out: Array) -> None:
+    """Turn the weight in each slot into the share of the other outcome that a row there beats.
+
+    Slots are as in `bundles`. Write each subset's negatives, positives and ROC AUC to `out`.
+    """
+    for subset in range(len(starts) - 1):
+        first, stop = 2 * starts[subset], 2 * starts[subset + 1]
+        false, true = _totals(negatives[first:stop], positives[first:stop])
+        false_below = true_below = wins = 0.0
+        for slot in range(first, stop):
+            false_here, true_here = negatives[slot], positives[slot]
+            # Ties count half.
+            positives[slot] = (false_below + false_here / 2) / false
+            negatives[slot] = 1 - (true_below + true_here / 2) / true
+            wins += true_here * positives[slot]
+            false_below, true_below = false_below + false_here, true_below + true_here
+        out[0, subset], out[1, subset], out[2, subset] = false, true, wins / true
+
+
+@kernel
+def precision_moves(
+    starts: Array, negatives: Array, positives: Array, counts: tuple[Array, Array], out: Array
+) -> None:
+    """As `shares_beaten`, for how far a row there moves the summed precision, by unit of weight.
+
+    `counts` are the numbers of negatives and positives in each slot. A positive's *own share* is
+    its part of the weight at or above its score. The last two rows of `out` get the mean of that
+    times the negatives' part, and the mean of its square.
+    """
+    for subset in range(len(starts) - 1):
+        first, stop = 2 * starts[subset], 2 * starts[subset + 1]
+        false = true = n_rows = summed = raised = lowered = with_negatives = squared = 0.0
+        for slot in range(stop - 1, first - 1, -1):
+            true_here, n_true = positives[slot], counts[1][slot]
+            false, true = false + negatives[slot], true + true_here
+            n_rows += counts[0][slot] + n_true
+            # A row moves the positives at its score and below: all of them, less those above.
+            positives[slot], negatives[slot] = -raised, lowered
+            if true_here > 0.0:
+                precision, share = true / (true + false), true_here / (true + false)
+                positives[slot] += precision
+                summed += true_here * precision
+                with_negatives += true_here * share / n_true * (1 - precision)
+                squared += true_here * (share / n_true) ** 2
+                # Among the first few rows, leaving one out does more than the slope says.
+                share *= n_rows / max(n_rows - 1, 1)
+                raised, lowered = raised + share * (1 - precision), lowered + share * precision
+        for slot in range(first, stop):
+            positives[slot], negatives[slot] = positives[slot] + raised, negatives[slot] - lowered
+        out[0, subset], out[1, subset], out[2, subset] = false, true, summed / true
+        out[3, subset], out[4, subset] = with_negatives / true, squared / true
+
+
+@inline
+def _add_powers(values: Array, scale: float, sums: Array) -> None:
     second = third = fourth = 0.0
     for i in range(len(values)):
         value = values[i] / scale
@@ -43,4 +104,14 @@ def power_sums(values: Array, scale: float) -> tuple[float, float, float]:
         second += square
         third += square * value
         fourth += square * square
-    return second, third, fourth
+    sums[0], sums[1], sums[2] = sums[0] + second, sums[1] + third, sums[2] + fourth
+
+
+@kernel
+def power_sums(values: Array, keys: Array | None, scales: Array, sums: Array) -> None:
+    """By key, add up the second, third and fourth powers of the values over the key's scale."""
+    if keys is None:
+        _add_powers(values, scales[0], sums[0])
+    else:
+        for i in range(len(values)):
+            _add_powers(values[i : i + 1], scales[keys[i]], sums[keys[i]])

@@ -76,6 +76,20 @@ def logs_of_one_plus(values: Array, out: Array) -> bool:
     return valid
 
 
+@kernel
+def deviances(is_gamma: bool, truth: Array, predicted: Array, out: Array) -> bool:
+    """Write each item's Poisson deviance, or its gamma deviance."""
+    valid = True
+    for i in range(len(truth)):
+        true, mean = f64(truth[i]), f64(predicted[i])
+        valid &= (mean > 0.0) & (mean < np.inf) & (true < np.inf)
+        valid &= (true > 0.0) | ((true == 0.0) & (not is_gamma))
+        ratio = true / mean
+        log = _log(ratio)
+        out[i] = 2.0 * ((ratio - 1.0) - log if is_gamma else true * log - (true - mean))
+    return valid
+
+
 @inline
 def _count_confusion(
     columns: Columns, weights: Array | None, n_classes: int, lane_bits: int, sums: Array
@@ -289,6 +303,46 @@ def rank_keys(
 
 
 @kernel
+def count_slots(
+    columns: Columns,
+    slots: Array,
+    weights: Array | None,
+    classes: tuple[int, int],
+    sums: Array,
+    score_sums: Array,
+) -> bool:
+    """Add up weights by subset, slot and outcome, and weighted scores by slot.
+
+    `classes` is the code of the positive one, and how many there are.
+    """
+    subsets, truth, scores = columns
+    positive, n_classes = u64(classes[0]), u64(classes[1])
+    valid = True
+    for i in range(len(subsets)):
+        label, slot, weight = u64(truth[i]), slots[i], f64(_weight(weights, i))
+        valid &= (label < n_classes) & (abs(scores[i]) < np.inf)
+        sums[u64(subsets[i]), slot, u64(label == positive)] += weight
+        score_sums[slot] += weight * scores[i]
+    return valid
+
+
+@inline
+def sweep_from(
+    positives: Array, negatives: Array, false: float, true: float, per_positive: float
+) -> tuple[float, float, float]:
+    """`sweep`, which here gives the weight of all the negatives too."""
+    pairs = precision = 0.0
+    for j in range(len(positives) - 1, -1, -1):
+        higher, tied = f64(negatives[u64(2 * j + 2)]), f64(negatives[u64(2 * j + 1)])
+        here = positives[u64(j)]
+        pairs += higher * (true * per_positive) + tied * ((true + 0.5 * here) * per_positive)
+        false, true = false + (higher + tied), true + here
+        precision += here * (true / (true + false)) if here > 0.0 else 0.0
+    lowest = f64(negatives[0])
+    return pairs + lowest * (true * per_positive), precision, false + lowest
+
+
+@kernel
 def sweep(
     positives: Array, negatives: Array, above: Array, per_positive: float
 ) -> tuple[float, float]:
@@ -298,12 +352,4 @@ def sweep(
     pairs in the right order, ties counting half, and the positives' summed precision. In a pair,
     the positive's weight counts times `per_positive`, since a product of two may be out of range.
     """
-    false, true = above[0], above[1]
-    pairs = precision = 0.0
-    for j in range(len(positives) - 1, -1, -1):
-        higher, tied = f64(negatives[u64(2 * j + 2)]), f64(negatives[u64(2 * j + 1)])
-        here = positives[u64(j)]
-        pairs += higher * (true * per_positive) + tied * ((true + 0.5 * here) * per_positive)
-        false, true = false + (higher + tied), true + here
-        precision += here * (true / (true + false)) if here > 0.0 else 0.0
-    return pairs + f64(negatives[0]) * (true * per_positive), precision
+    return sweep_from(positives, negatives, above[0], above[1], per_positive)[:2]

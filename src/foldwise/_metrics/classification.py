@@ -1,7 +1,8 @@
 """Formulas on the counts of predicted classes."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,15 +11,38 @@ from .._statistics.class_counts import Counts
 from .._statistics.classes import given_labels, positions, positive_class
 from .._statistics.confusion import Matrices
 from .._statistics.options import Options
+from .._statistics.sums import Means
 from .._typing import Array
 
-# A numerator and a denominator for each entry of the counts.
-RATIOS: dict[str, Callable[[Counts], tuple[Array, Array]]] = {
-    "precision": lambda counts: (counts.hits, counts.predicted),
-    "recall": lambda counts: (counts.hits, counts.true),
-    "f1": lambda counts: (2 * counts.hits, counts.true + counts.predicted),
-    "jaccard": lambda counts: (counts.hits, counts.true + counts.predicted - counts.hits),
-}
+_ONE_AGAINST_REST = "For one class c against the rest, pass y_true == c and y_pred == c."
+
+
+class Ratio(NamedTuple):
+    """`terms` gives a numerator and a denominator, from the hits, the true and the predicted."""
+
+    name: str
+    terms: Callable[[Array, Array, Array], tuple[Array, Array]]
+
+    def of(self, counts: Counts) -> tuple[Array, Array]:
+        return self.terms(counts.hits, counts.true, counts.predicted)
+
+
+@dataclass(frozen=True)
+class _FTerms:
+    beta: float
+
+    def __call__(self, hits: Array, true: Array, predicted: Array) -> tuple[Array, Array]:
+        return (1 + self.beta**2) * hits, self.beta**2 * true + predicted
+
+
+def f_beta(beta: str) -> Ratio:
+    return Ratio(f"f{beta}", _FTerms(float(beta)))
+
+
+PRECISION = Ratio("precision", lambda hits, _, predicted: (hits, predicted))
+RECALL = Ratio("recall", lambda hits, true, _: (hits, true))
+JACCARD = Ratio("jaccard", lambda hits, true, predicted: (hits, true + predicted - hits))
+_MISS_RATE = Ratio("miss rate", lambda hits, true, _: (true - hits, true))
 
 
 def _divide(numerators: Array, denominators: Array, undefined: float) -> Array:
@@ -26,7 +50,8 @@ def _divide(numerators: Array, denominators: Array, undefined: float) -> Array:
 
 
 def _nan_where_empty(counts: Counts, values: Array) -> Array:
-    return np.where(counts.by_subset(counts.true) > 0, values, np.nan)
+    totals = counts.by_subset(counts.true) if counts.row_totals is None else counts.row_totals
+    return np.where(totals > 0, values, np.nan)
 
 
 def positive_code(counts: Counts, options: Options) -> int:
@@ -37,7 +62,8 @@ def positive_code(counts: Counts, options: Options) -> int:
 
 def chosen_entries(counts: Counts, options: Options) -> Array:
     """Mark the entries whose class the call's `labels` asks for."""
-    if options.labels is None:
+    # Multilabel counts hold no others.
+    if options.labels is None or counts.row_totals is not None:
         return np.ones(len(counts.code), bool)
     return np.isin(counts.code, positions(counts.classes, given_labels(options.labels)))
 
@@ -55,31 +81,53 @@ def balanced_accuracy(counts: Counts, _: Options) -> Array:
     return counts.by_subset(recalls) / counts.by_subset(counts.true > 0)
 
 
-def _ratio_of_sums(ratio: str, counts: Counts, is_wanted: Array, undefined: float) -> Array:
-    numerators, denominators = (
-        counts.by_subset(terms * is_wanted) for terms in RATIOS[ratio](counts)
-    )
+def _ratio_of_sums(ratio: Ratio, counts: Counts, is_wanted: Array, undefined: float) -> Array:
+    numerators, denominators = (counts.by_subset(terms * is_wanted) for terms in ratio.of(counts))
     return _nan_where_empty(counts, _divide(numerators, denominators, undefined))
 
 
-def binary(ratio: str, counts: Counts, options: Options) -> Array:
+def _positive_entries(name: str, remedy: str, counts: Counts, options: Options) -> Array:
     if len(counts.present) > 2:
         classes = list_some(counts.classes[counts.present])
-        raise ValueError(
-            f"{ratio} is for two classes, but this is multiclass: {classes}. Use {ratio}_macro, "
-            f"{ratio}_micro or {ratio}_weighted, with labels=[c] for one class."
-        )
-    is_positive = counts.code == positive_code(counts, options)
+        raise ValueError(f"{name} is for two classes, but this is multiclass: {classes}. {remedy}")
+    return counts.code == positive_code(counts, options)
+
+
+def binary(ratio: Ratio, counts: Counts, options: Options) -> Array:
+    name = ratio.name
+    remedy = f"Use {name}_macro, {name}_micro or {name}_weighted, with labels=[c] for one class."
+    is_positive = _positive_entries(name, remedy, counts, options)
     return _ratio_of_sums(ratio, counts, is_positive, options.zero_over_zero(np.nan))
 
 
-def micro(ratio: str, counts: Counts, options: Options) -> Array:
+def specificity(counts: Counts, options: Options) -> Array:
+    is_positive = _positive_entries("specificity", _ONE_AGAINST_REST, counts, options)
+    return _ratio_of_sums(RECALL, counts, ~is_positive, options.zero_over_zero(np.nan))
+
+
+def likelihood_ratio(of_positive_result: bool, counts: Counts, options: Options) -> Array:
+    """How many times as likely a prediction is for a positive row as for a negative one."""
+    is_positive = _positive_entries("A likelihood ratio", _ONE_AGAINST_REST, counts, options)
+    rates = (RECALL, _MISS_RATE) if of_positive_result else (_MISS_RATE, RECALL)
+    of_positives = _ratio_of_sums(rates[0], counts, is_positive, np.nan)
+    return _divide(of_positives, _ratio_of_sums(rates[1], counts, ~is_positive, np.nan), np.nan)
+
+
+def micro(ratio: Ratio, counts: Counts, options: Options) -> Array:
     return _ratio_of_sums(ratio, counts, chosen_entries(counts, options), options.zero_over_zero(0))
 
 
-def _average(ratio: str, counts: Counts, options: Options, weights: Array, total: Array) -> Array:
+def samples(means: Means, options: Options) -> Array:
+    """The mean of `RowRatios`. As in `_average`, a `zero_division` of NaN leaves rows out."""
+    sums, defined, undefined = means.sums.T
+    if options.wants_nan:
+        return sums / defined
+    return (sums + options.zero_over_zero(0) * undefined) / means.totals
+
+
+def _average(ratio: Ratio, counts: Counts, options: Options, weights: Array, total: Array) -> Array:
     """Classes with no defined ratio count as `zero_division`, or are left out if that is NaN."""
-    numerators, denominators = RATIOS[ratio](counts)
+    numerators, denominators = ratio.of(counts)
     weights = weights * (denominators > 0)
     sums = counts.by_subset(weights * _divide(numerators, denominators, 0))
     defined, undefined = counts.by_subset(weights), options.zero_over_zero(0)
@@ -88,16 +136,18 @@ def _average(ratio: str, counts: Counts, options: Options, weights: Array, total
     return (sums + undefined * (total - defined)) / total
 
 
-def macro(ratio: str, counts: Counts, options: Options) -> Array:
+def macro(ratio: Ratio, counts: Counts, options: Options) -> Array:
     weights = chosen_entries(counts, options).astype(np.float64)
-    if options.labels is None:
+    if counts.row_totals is not None:
+        n_classes = np.full(counts.n_subsets, len(counts.classes))
+    elif options.labels is None:
         n_classes = counts.by_subset(weights)
     else:
         n_classes = np.full(counts.n_subsets, len(given_labels(options.labels)))
     return _nan_where_empty(counts, _average(ratio, counts, options, weights, n_classes))
 
 
-def weighted(ratio: str, counts: Counts, options: Options) -> Array:
+def weighted(ratio: Ratio, counts: Counts, options: Options) -> Array:
     weights = counts.true * chosen_entries(counts, options)
     values = _average(ratio, counts, options, weights, counts.by_subset(weights))
     if not np.isnan(values).any():

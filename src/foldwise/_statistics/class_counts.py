@@ -9,13 +9,13 @@ import numpy as np
 from .._algorithms.crosstab import Crosstab
 from .._blocks import as_kernel_array
 from .._caching import cached
-from .._columns import pairs
+from .._columns import encode, pairs
 from .._typing import Array
 from .confusion import are_matrices_cheap, label_codes, occurring, pair_statistics
 from .executor import Executor
 from .facts import Facts
 from .reading import Block, PartitionData
-from .statistic import PREDICTED_CLASSES, Derived, Mergeable, Statistic
+from .statistic import PREDICTED_CLASSES, Derived, Mergeable, Statistic, segment_sums
 
 
 @dataclass
@@ -33,6 +33,8 @@ class Counts:
         Whether all of `classes` count as present, with rows or without.
     are_whole : bool
         Whether the weights are numbers of rows, so that sums and differences are exact.
+    row_totals : ndarray or None
+        For multilabel targets, where a row may have any number of classes: each subset's weight.
     """
 
     n_subsets: int
@@ -44,6 +46,7 @@ class Counts:
     predicted: Array
     are_known: bool
     are_whole: bool
+    row_totals: Array | None = None
 
     def by_subset(self, amounts: Array) -> Array:
         """Add up an amount for each entry."""
@@ -56,16 +59,25 @@ class Counts:
             return np.arange(len(self.classes))
         return np.bincount(self.code).nonzero()[0]
 
-    def collapse(self) -> "Counts":
-        code = np.unique(self.code)
+    def collapse(self, n_segments: int) -> "Counts":
+        segment, totals = self.subset // (self.n_subsets // n_segments), self.row_totals
+        cells = encode(segment * len(self.classes) + self.code, "cells")
+        places, (subset, code) = (
+            cells[:],
+            np.divmod(cells.values.astype(np.intp), len(self.classes)),
+        )
+        hits, true, predicted = (
+            np.bincount(places, amounts) for amounts in (self.hits, self.true, self.predicted)
+        )
         return replace(
             self,
-            n_subsets=1,
-            subset=np.zeros_like(code),
+            n_subsets=n_segments,
+            subset=subset,
             code=code,
-            hits=np.bincount(self.code, self.hits)[code],
-            true=np.bincount(self.code, self.true)[code],
-            predicted=np.bincount(self.code, self.predicted)[code],
+            hits=hits,
+            true=true,
+            predicted=predicted,
+            row_totals=None if totals is None else segment_sums(totals, n_segments),
         )
 
 
@@ -117,7 +129,7 @@ class _SparseMargins(Mergeable[_Margins]):
         return _Margins(*map(Crosstab.merge, earlier, later))
 
 
-def _sorted_union(a: Array, b: Array) -> tuple[Array, Array, Array]:
+def sorted_union(a: Array, b: Array) -> tuple[Array, Array, Array]:
     """The distinct values of two sorted arrays, and the places of each among them."""
     both = np.concatenate([a, b])
     # The stable sort merges sorted runs in linear time.
@@ -130,7 +142,7 @@ def _sorted_union(a: Array, b: Array) -> tuple[Array, Array, Array]:
 
 def _from_margins(margins: _Margins) -> _Entries:
     by_truth, by_prediction = margins
-    cells, true_places, predicted_places = _sorted_union(by_truth.cells >> 1, by_prediction.cells)
+    cells, true_places, predicted_places = sorted_union(by_truth.cells >> 1, by_prediction.cells)
     return _Entries(
         cells,
         np.bincount(true_places, by_truth.sums * (by_truth.cells & 1), len(cells)),
@@ -140,13 +152,26 @@ def _from_margins(margins: _Margins) -> _Entries:
 
 
 def _from_matrices(matrices: Array, occurs: Array) -> _Entries:
-    sums = matrices.astype(np.float64, copy=False)
-    return _Entries(
-        occurs.ravel().nonzero()[0],
-        sums.diagonal(0, 1, 2)[occurs],
-        np.add.reduce(sums, axis=2)[occurs],
-        np.add.reduce(sums, axis=1)[occurs],
-    )
+    sums, cells = matrices.astype(np.float64, copy=False), occurs.ravel().nonzero()[0]
+    # Along short axes, this is several times faster than sum.
+    amounts = (np.einsum(f"{axes}->sc", sums).take(cells) for axes in ("scc", "scp", "stc"))
+    return _Entries(cells, *amounts)
+
+
+def _as_counts(
+    entries: _Entries, n_subsets: int, classes: Array, are_known: bool, are_whole: bool
+) -> Counts:
+    subset = entries.cells // len(classes)
+    code = entries.cells - subset * len(classes)
+    _, hits, true, predicted = entries
+    return Counts(n_subsets, classes, subset, code, hits, true, predicted, are_known, are_whole)
+
+
+def counts_of_matrices(matrices: Array, classes: Array) -> Counts:
+    """From a confusion matrix of these known classes for each subset."""
+    entries = _from_matrices(matrices, occurring([matrices]))
+    is_whole = matrices.dtype.kind == "i"
+    return _as_counts(entries, len(matrices), classes, are_known=True, are_whole=is_whole)
 
 
 @dataclass(frozen=True)
@@ -178,15 +203,10 @@ class ClassCounts(Derived[Counts]):
             entries = _from_matrices(matrices, occurs)
         else:
             entries = _from_margins(*ingredients)
-        subset = entries.cells // len(facts.classes)
-        return Counts(
+        return _as_counts(
+            entries,
             facts.n_subsets,
             facts.classes.values,
-            subset,
-            entries.cells - subset * len(facts.classes),
-            entries.hits,
-            entries.true,
-            entries.predicted,
             are_known=facts.options.known_classes is not None,
             are_whole=not facts.weighted,
         )

@@ -14,15 +14,19 @@ from .classes import WrongGuessError, given_labels, positions
 from .executor import Executor
 from .facts import Facts
 from .reading import Block, PartitionData
-from .statistic import PREDICTED_CLASSES, Derived, Mergeable, Statistic
+from .statistic import PREDICTED_CLASSES, Derived, Mergeable, Statistic, segment_sums
 
 _MOST_CHEAP_CELLS = 1 << 17
 _MOST_CELLS = 1 << 28
+# A matrix of so few classes is no larger than their hits, rows and predictions.
+_FEW_CLASSES = 3
 
 
 def are_matrices_cheap(facts: Facts) -> bool:
     """Whether counting all pairs of classes costs no more than counting the classes would."""
     n_cells = facts.n_subsets * len(facts.classes) ** 2
+    if len(facts.classes) <= _FEW_CLASSES:
+        return n_cells <= max(_FEW_CLASSES**2 * facts.n_rows, 4096)
     return n_cells <= min(_MOST_CHEAP_CELLS, max(facts.n_rows, 4096))
 
 
@@ -77,7 +81,7 @@ def pair_statistics(facts: Facts) -> Sequence[Statistic[Array]]:
 def occurring(results: Sequence[Array]) -> Array:
     """Whether each subset has a row, of any weight, that is of each class or predicted as it."""
     pairs = sum(results[1:], results[0])
-    return np.logical_or.reduce(pairs + pairs.swapaxes(1, 2), axis=2)
+    return np.einsum("scp->sc", pairs) + np.einsum("stc->sc", pairs) > 0
 
 
 @dataclass(frozen=True)
@@ -107,8 +111,8 @@ class Matrices:
     cells: Array
     classes: Array
 
-    def collapse(self) -> "Matrices":
-        return Matrices(self.cells.sum(axis=0, keepdims=True), self.classes)
+    def collapse(self, n_segments: int) -> "Matrices":
+        return Matrices(segment_sums(self.cells, n_segments), self.classes)
 
 
 @dataclass(frozen=True)
@@ -127,7 +131,7 @@ class ConfusionMatrices(Derived[Matrices]):
         codes = label_codes(facts) if has_labels else np.arange(len(facts.classes))
         if (n_cells := facts.n_subsets * len(codes) ** 2) > _MOST_CELLS:
             raise ValueError(
-                f"{facts.n_subsets} confusion matrices of {len(codes):,} classes would take "
+                f"{facts.n_subsets:,} confusion matrices of {len(codes):,} classes would take "
                 f"{8e-9 * n_cells:,.0f} GB. Choose some classes with labels, or use a "
                 "metric such as f1_macro, whose memory is linear in the classes."
             )

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._algorithms.buckets import Buckets
 from .._algorithms.shuffling import row_dtype, row_numbers
 from .._columns import Numbers, columns_of, encode, unwrap
+from .._columns.indicators import indicator_matrix
 from .._typing import Array
 from .executor import Executor
 from .facts import Facts
@@ -16,7 +18,9 @@ from .statistic import Derived, Reads, Statistic
 
 
 def _copied(data: Any, name: str) -> Array:
-    """A plain array of the column's own values, with none missing."""
+    """A plain array of the column's own values, with none missing. A sparse one stays sparse."""
+    if sparse.issparse(data):
+        return indicator_matrix(data, name)
     columns = columns_of(data, name)
     if columns is not None and len(columns) != 1:
         return np.column_stack([_copied(column, name) for column in columns])
@@ -30,20 +34,23 @@ def _copied(data: Any, name: str) -> Array:
 
 @dataclass
 class Copies:
-    """The rows, and their numbers by subset: None if all are one subset."""
+    """The rows, and their numbers by key. A subset is a run of `keys_a_subset` keys."""
 
     truth: Array
     output: Array
     weights: Array | None
-    by_subset: Buckets | None
+    by_key: Buckets
+    keys_a_subset: int = 1
 
     def rows_of_subsets(self) -> Iterator[Array]:
-        if self.by_subset is None:
-            return iter([np.arange(len(self.truth))])
-        return map(self.by_subset.gather, range(len(self.by_subset.counts)))
+        step = self.keys_a_subset
+        for first in range(0, len(self.by_key.counts), step):
+            rows = self.by_key.gather(slice(first, first + step))
+            # A function may depend on the order of its rows, which is then the user's.
+            yield rows if step == 1 else np.sort(rows)
 
-    def collapse(self) -> "Copies":
-        return replace(self, by_subset=None)
+    def collapse(self, n_segments: int) -> "Copies":
+        return replace(self, keys_a_subset=len(self.by_key.counts) // n_segments)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Opening the columns of a scoring call."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from .._blocks import Survey, Table, is_dask
 from .._columns import Numbers, open_table, value_survey
+from .._columns.containers import n_columns
 from .._fold_column import FoldColumn, count_folds
 from .._frames import slice_rows
 from .._typing import Array
@@ -15,9 +16,16 @@ from .grouping import Grouping
 from .named_columns import in_order_of_outputs
 from .options import Options
 from .reading import read_scores
+from .segments import SegmentColumn, find_segments
 from .statistic import Reads, Statistic
 
 OUTPUT_ROLES = ("y_pred", "y_score")
+
+
+def has_several_columns(container: Any) -> bool:
+    shape = getattr(container, "shape", None)
+    # Dask may not know the number of columns, and then it is taken to be several.
+    return n_columns(container) > 1 if shape is None else len(shape) > 1 and shape[1] != 1
 
 
 def _row_width(container: Any) -> int:
@@ -78,6 +86,8 @@ def _open_grouped(
         return open_table(surveys, folds=ids, **columns), Grouping.by_folds(folds)
     if folds is None:
         table = open_table(surveys, **columns)
+        if table.n == 0:
+            raise ValueError("The inputs have no rows, so there is nothing to score.")
         return table, Grouping.single(table.n)
     table = open_table(surveys | {"folds": value_survey("folds")}, folds=folds, **columns)
     return table, Grouping.by_values("folds", count_folds(table))
@@ -89,6 +99,7 @@ def open_data(
     statistics: Iterable[Statistic[Any]],
     options: Options,
     arguments: Mapping[str, str] | None = None,
+    by: Sequence[SegmentColumn] = (),
 ) -> ScoringData:
     """Open the `columns`, by role, that these statistics read.
 
@@ -115,9 +126,13 @@ def open_data(
         name = names[role] = arguments.get(role, role) if arguments else role
         given[name] = in_order_of_outputs(truth, column) if role in OUTPUT_ROLES else column
 
-    table, grouping = _open_grouped(
-        folds, given, _surveys(reads, names) if has_dask else {}, has_dask
-    )
+    given |= {column.name: column.container for column in by}
+    surveys = {}
+    if has_dask := has_dask or any(is_dask(column.container) for column in by):
+        surveys = _surveys(reads, names) | {column.name: value_survey(column.name) for column in by}
+    table, grouping = _open_grouped(folds, given, surveys, has_dask)
+    if by:
+        grouping = grouping.within(find_segments(table, by))
     if table.distributed:
         table = table.only(*grouping.columns, *(names[role] for role in needed & names.keys()))
     return ScoringData(table, grouping, names, options, reads)

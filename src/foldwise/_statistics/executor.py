@@ -55,6 +55,8 @@ def _summarise(statistics: Sequence[Mergeable[Any]], data: PartitionData) -> _Ou
         # Whole columns are converted here, or each thread would convert them for itself.
         for role in statistic.reads.numbers:
             data.numbers(role)
+        for role in statistic.reads.indicators:
+            data.indicators(role)
         n_cells = max(n_cells, statistic.n_cells(data))
     most_rows = min(statistic.most_rows for statistic in statistics)
     blocks = block_slices(data.n_rows, n_cells, most=most_rows)

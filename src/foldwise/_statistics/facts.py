@@ -6,7 +6,7 @@ from typing import Any
 
 from .._blocks import Partition
 from .._caching import cached
-from .._typing import Rows
+from .._typing import Array, Rows
 from .classes import Classes, positive_class
 from .options import Options
 
@@ -29,6 +29,11 @@ class ScoreColumns:
         code = positive_class(self.classes.values, self.pos_label)
         return 1 if code < 0 else code
 
+    @property
+    def positive_column(self) -> int:
+        """The column that scores the positive one of two classes."""
+        return self.positive * (self.width == 2)
+
 
 @dataclass
 class Facts:
@@ -36,6 +41,8 @@ class Facts:
 
     Attributes
     ----------
+    n_segments : int
+        How many equal runs the subsets make. It is 1 unless the call has `by`.
     knows_sizes : bool
         Whether the grouping can give the subsets' sizes without a pass.
     names : mapping
@@ -46,10 +53,15 @@ class Facts:
         Those of y_true and y_pred, if some statistic reads both as classes. Read it as `classes`.
     found_scores : ScoreColumns or None
         Set if some statistic reads y_score. Read it as `scores`.
+    n_labels : int
+        The columns of y_true, if some statistic reads it as multilabel indicators.
+    found_labels : ndarray or None
+        Those of them that the call asks for. Read it as `label_columns`.
     """
 
     n_rows: int
     n_subsets: int
+    n_segments: int
     read_subsets: Callable[[Partition], Rows]
     knows_sizes: bool
     distributed: bool
@@ -58,6 +70,12 @@ class Facts:
     weight_exponent: int | None = None
     found_classes: Classes | None = None
     found_scores: ScoreColumns | None = None
+    n_labels: int = 0
+    found_labels: Array | None = None
+
+    @property
+    def n_folds(self) -> int:
+        return self.n_subsets // self.n_segments
 
     @property
     def weighted(self) -> bool:
@@ -72,6 +90,15 @@ class Facts:
     def scores(self) -> ScoreColumns:
         assert self.found_scores is not None, "The statistic's `reads` must be CLASS_SCORES."
         return self.found_scores
+
+    @property
+    def label_columns(self) -> Array:
+        assert self.found_labels is not None, "The statistic's `reads` must have indicators."
+        return self.found_labels
+
+    @property
+    def score_width(self) -> int:
+        return self.n_labels or self.scores.width
 
     @property
     def score_order(self) -> list[int] | None:

@@ -7,12 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._blocks import ComputedRows, Partition, as_kernel_array
-from .._columns import ValueCounts, codes_in
+from .._columns import ValueCounts, codes_in, pairs
 from .._fold_column import FoldColumn, fold_rows
 from .._typing import Array, Rows
+from .segments import Segments
+
+_MOST_CELLS = 1 << 27
 
 
-def _zeros(partition: Partition) -> Rows:
+def one_subset(partition: Partition) -> Rows:
+    """A zero for each row."""
     return ComputedRows(
         partition.n, lambda block: as_kernel_array(np.zeros(block.stop - block.start, np.uint8))
     )
@@ -23,12 +27,36 @@ class Grouping(NamedTuple):
 
     `read` gives a partition's subsets, as positions in `labels`, from the table's `columns`.
     `sizes` gives the number of rows in each subset, if that needs no pass over the table.
+    With `segments`, each segment has a run of subsets, one for each label.
     """
 
     labels: Array
     columns: tuple[str, ...]
     read: Callable[[Partition], Rows]
     sizes: Callable[[], Array] | None
+    segments: Segments | None = None
+
+    @property
+    def n_segments(self) -> int:
+        return 1 if self.segments is None else len(self.segments.sizes)
+
+    def within(self, segments: Segments) -> "Grouping":
+        """Divide each segment as this grouping divides all the rows."""
+        read_segments, read_folds = segments.read, self.read
+        n_segments, n_folds = len(segments.sizes), len(self.labels)
+        if n_segments * n_folds > _MOST_CELLS:
+            raise ValueError(
+                f"A table of {n_segments:,} segments by {n_folds:,} folds is too large. Pass None "
+                "as the folds, for one score a segment, or make the segments coarser."
+            )
+        columns = self.columns + segments.columns
+        if not self.columns:
+            return Grouping(self.labels, columns, read_segments, lambda: segments.sizes, segments)
+
+        def read(partition: Partition) -> Rows:
+            return pairs(read_segments(partition), n_segments, read_folds(partition), n_folds)
+
+        return Grouping(self.labels, columns, read, None, segments)
 
     @classmethod
     def by_folds(cls, folds: FoldColumn) -> "Grouping":
@@ -52,4 +80,4 @@ class Grouping(NamedTuple):
     @classmethod
     def single(cls, n_rows: int) -> "Grouping":
         """All the rows together."""
-        return cls(np.zeros(1, np.int64), (), _zeros, lambda: np.array([n_rows]))
+        return cls(np.zeros(1, np.int64), (), one_subset, lambda: np.array([n_rows]))

@@ -1,4 +1,4 @@
-"""The middle absolute errors of each subset. Order statistics take passes of their own."""
+"""The median of each subset's absolute errors, or of its truth. It takes passes of its own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,23 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from .._algorithms.quantiles import Selection, select_order_statistics
+from .._algorithms.quantiles import select_order_statistics
 from .._blocks import ComputedRows, as_kernel_array, is_mapped
+from .._columns import count_block
+from .._kernels import bundles as kernels
 from .._kernels import metrics
 from .._typing import Array, Rows
+from .bundles import Bundle, BundledColumns, has_many_segments, in_bundles
 from .executor import Executor
+from .facts import Facts
 from .reading import PartitionData
-from .statistic import PREDICTED_VALUES, Derived
+from .statistic import PREDICTED_VALUES, Derived, Finished, Statistic
+from .totals import RowTotals
 from .value_losses import checked, target_columns
 
+_VALUES, _WEIGHTS = 0, 1
 
-def _middle_ranks(total: float) -> Array:
+
+def _middle_ranks(total: Any) -> Array:
     return np.array([(total - 1) // 2, total // 2])
 
 
-def _middle_weights(total: float) -> Array:
+def _middle_weights(total: Any) -> Array:
     # Weights that balance exactly must still do so after rounding.
-    return total * np.array([0.5 - 1e-12, 0.5 + 1e-12])
+    return np.array([total * (0.5 - 1e-12), total * (0.5 + 1e-12)])
 
 
 def _n_outputs(data: PartitionData) -> int:
@@ -31,46 +38,72 @@ def _n_outputs(data: PartitionData) -> int:
     return truth.width
 
 
-def _read_errors(output: int, data: PartitionData) -> tuple[Rows, Rows, Rows | None]:
-    truth, predicted = (column.column(output) for column in target_columns(data))
-
-    def absolute_errors(block: slice) -> Array:
-        errors = np.empty(block.stop - block.start)
-        if not metrics.absolute_differences(truth[block], predicted[block], errors):
-            checked(errors, data)
-        return as_kernel_array(errors)
-
-    mapped = is_mapped(truth) or is_mapped(predicted)
-    return data.subsets, ComputedRows(data.n_rows, absolute_errors, mapped), data.weights
-
-
-@dataclass
-class Middles:
-    """For each output, rows that have the same middle values as the input."""
-
-    outputs: list[Selection]
-    is_collapsed: bool = False
-
-    def values(self) -> Array:
-        """By output and subset, the two middle values, which are one if the rows are odd."""
-        if self.is_collapsed:
-            return np.array([selection.pick()[None] for selection in self.outputs])
-        return np.array([selection.by_fold() for selection in self.outputs])
-
-    def collapse(self) -> "Middles":
-        return Middles(self.outputs, is_collapsed=True)
+def _medians_of_bundle(is_weighted: bool, bundle: Bundle) -> Array:
+    values, subsets = bundle.column(_VALUES), bundle.subsets()
+    weights = bundle.column(_WEIGHTS) if is_weighted else None
+    totals = count_block(subsets, bundle.n_subsets, amounts=weights)
+    marks = (_middle_weights if is_weighted else _middle_ranks)(totals).T.astype(float, order="C")
+    rows = np.zeros(marks.shape, np.intp)
+    kernels.pass_marks(values.argsort(), subsets, weights, marks, rows)
+    # The NaN is for a bundle with no rows at all.
+    lower, upper = np.append(values, np.nan)[rows.T]
+    return np.where(totals > 0, (lower + upper) / 2, np.nan)
 
 
 @dataclass(frozen=True)
-class MiddleErrors(Derived[Middles]):
+class MiddleValues(Derived[Finished]):
+    """Medians by subset and output. One `of_truth` relies on another statistic to refuse NaN."""
+
+    of_truth: bool = False
     reads = PREDICTED_VALUES
 
-    def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Middles:
-        table, facts = executor.table, executor.facts
-        middle = _middle_weights if facts.weighted else _middle_ranks
+    def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
+        return (RowTotals(),) if has_many_segments(facts) else ()
 
-        def select(output: int) -> Selection:
-            read = executor.bind(partial(_read_errors, output))
-            return select_order_statistics(table, read, facts.n_subsets, middle, copy=True)
+    def _values(self, output: int, data: PartitionData) -> Rows:
+        truth, predicted = (column.column(output) for column in target_columns(data))
 
-        return Middles(list(map(select, range(table.reduce(executor.bind(_n_outputs), max)))))
+        def absolute_errors(block: slice) -> Array:
+            errors = np.empty(block.stop - block.start)
+            if not metrics.absolute_differences(truth[block], predicted[block], errors):
+                checked(errors, data)
+            return as_kernel_array(errors)
+
+        mapped = is_mapped(truth) or is_mapped(predicted)
+        return truth if self.of_truth else ComputedRows(data.n_rows, absolute_errors, mapped)
+
+    def _of_many_segments(self, executor: Executor, output: int) -> Finished:
+        def read(data: PartitionData) -> BundledColumns:
+            columns = (self._values(output, data), data.weights)
+            return BundledColumns(
+                [(column, np.float64) for column in columns if column is not None]
+            )
+
+        return in_bundles(executor, read, partial(_medians_of_bundle, executor.facts.weighted))
+
+    def _of_few_segments(self, executor: Executor, output: int) -> Finished:
+        facts = executor.facts
+        selection = select_order_statistics(
+            executor.table,
+            executor.bind(lambda data: (data.subsets, self._values(output, data), data.weights)),
+            facts.n_subsets,
+            _middle_weights if facts.weighted else _middle_ranks,
+            copy=True,
+            n_runs=facts.n_segments,
+        )
+
+        def medians(n_merged: int) -> Array:
+            return selection.by_fold(n_merged).mean(axis=1)
+
+        return Finished.of(medians, facts.n_folds, can_wait=True)
+
+    def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Finished:
+        find = (
+            self._of_many_segments if has_many_segments(executor.facts) else self._of_few_segments
+        )
+        n_outputs = executor.table.reduce(executor.bind(_n_outputs), max)
+        outputs = [find(executor, output) for output in range(n_outputs)]
+        return Finished(
+            np.array([each.values for each in outputs]).T,
+            lambda: np.array([each.pooled() for each in outputs]).T,
+        )

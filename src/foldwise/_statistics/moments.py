@@ -16,12 +16,12 @@ from .._typing import Array
 from .executor import Executor
 from .facts import Facts
 from .reading import Block, PartitionData
-from .statistic import PREDICTED_VALUES, Derived, Mergeable, Statistic
+from .statistic import PREDICTED_VALUES, Derived, Mergeable, Statistic, by_segment, segment_sums
 from .totals import RowTotals
 from .value_losses import checked, targets
 
 TRUTH, ERROR = 0, 1
-_SUBSET_AXIS, _LANE_AXIS = 0, 2
+_LANE_AXIS = 2
 _MOST_UNMERGED = 1024
 # The pivot was an outlier if centring leaves less than this share of the squares about it.
 _LEAST_SHARE_LEFT = 1e-3
@@ -117,8 +117,10 @@ class Variation:
         from_zero = 0 if centred else weight * (pivot + offset) ** 2
         return (squares + from_zero)[:, :, 0, of]
 
-    def collapse(self) -> "Variation":
-        return Variation(self.moments.merged_along(_SUBSET_AXIS), self.sizes.sum(keepdims=True))
+    def collapse(self, n_segments: int) -> "Variation":
+        merged = Moments(*(by_segment(each, n_segments) for each in self.moments)).merged_along(1)
+        moments = Moments(*(each[:, 0] for each in merged))
+        return Variation(moments, segment_sums(self.sizes, n_segments))
 
 
 @dataclass(frozen=True)

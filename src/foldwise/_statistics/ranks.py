@@ -3,11 +3,12 @@
 One driver serves memory and Dask, through `Table.exchange`. Each partition sorts its rows by the
 keys of a `Ranking`, and sends them. Each *destination*, of which memory has one, receives all the
 rows of some ranges of scores, and sweeps them. Rows of a tied range are never moved, since their
-weight says everything, so a common score cannot overfill a worker.
+weight says everything, so a common score cannot overfill a worker. Very many segments are
+ranked in bundles instead.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -16,13 +17,16 @@ import numpy as np
 from .._algorithms.buckets import Buckets
 from .._columns import changed_error
 from .._typing import Array
+from .bundle_ranks import rank_bundle
+from .bundles import BundledColumns, has_many_segments, in_bundles
 from .executor import Executor
 from .facts import Facts
 from .ranking import Ranking, binary_ranking
 from .reading import PartitionData
-from .score_ranges import Sample, ScoreSample, add_checksums, checksum
-from .statistic import CLASS_SCORES, Derived, Statistic
-from .sweeping import WEIGHTS, RankSums, sweep
+from .score_ranges import ScoreSample, add_checksums, checksum
+from .statistic import CLASS_SCORES, LABEL_SCORES, Derived, Finished, Statistic, segment_sums
+from .sweeping import WEIGHTS, sweep
+from .totals import RowTotals
 
 # Beyond a few of these, ranges keep the sorts in cache, and their scratch memory small.
 _ROWS_A_RANGE = 1 << 21
@@ -45,7 +49,7 @@ class Ranks:
     precision: Array
     collapsed: Callable[[], "Ranks"] | None = None
 
-    def collapse(self) -> "Ranks":
+    def collapse(self, n_segments: int) -> "Ranks":
         return self.collapsed() if self.collapsed else self
 
 
@@ -59,46 +63,24 @@ class _Sent(NamedTuple):
         return _Sent(self.totals + later.totals, add_checksums(self.checksum, later.checksum))
 
 
-class _Received(NamedTuple):
-    """One destination's sums by subset, and a way to get those of all the subsets together."""
-
-    by_subset: RankSums
-    collapsed: Callable[[], RankSums]
-
-
-class _OneClass(NamedTuple):
-    """The weight of a class's negatives and positives by subset, and each destination's sums."""
-
-    totals: Array
-    destinations: list[_Received]
-
-
 def _send(ranking: Ranking, data: PartitionData) -> tuple[Buckets, _Sent]:
-    scores, keys_a_range = ranking.scores(data), 2 * data.facts.n_subsets
-    columns = [(scores, data.numbers("y_score").dtype)]
-    if data.weights is not None:
-        columns.append((data.weights, np.dtype(np.float64)))
+    columns, keys_a_range = ranking.columns(data), 2 * data.facts.n_subsets
     buckets = Buckets.sort(ranking.keys(data), ranking.n_ranges * keys_a_range, columns)
-    totals = buckets.counts.astype(np.float64) if data.weights is None else buckets.totals(WEIGHTS)
+    totals = buckets.totals(WEIGHTS) if len(columns) > WEIGHTS else buckets.counts.astype(float)
     if ranking.edges:
         is_tied = np.arange(ranking.n_ranges) % 2 == 1
         buckets = buckets.without(is_tied.repeat(keys_a_range))
-    sent = _Sent(
-        totals.reshape(ranking.n_ranges, 2, -1), checksum(scores) if data.facts.distributed else 0
-    )
-    return buckets, sent
+    of_scores = checksum(ranking.scores(data)) if data.facts.distributed else 0
+    return buckets, _Sent(totals.reshape(ranking.n_ranges, 2, -1), of_scores)
 
 
-def _receive(distributed: bool, buckets: Buckets, first_key: int, sent: _Sent) -> _Received:
+def _receive(
+    distributed: bool, n_folds: int, buckets: Buckets, first_key: int, sent: _Sent
+) -> Finished:
+    """One destination's share of the sums that `sweep` gives."""
     _, n_outcomes, n_subsets = sent.totals.shape
     sweep_these = partial(sweep, buckets, first_key // (n_outcomes * n_subsets), sent.totals)
-    by_subset = sweep_these(collapse=False)
-    if not distributed:
-        # Few callers want the collapsed sums, so they wait to be asked for.
-        return _Received(by_subset, partial(sweep_these, collapse=True))
-    # On Dask, the rows would be gone by then.
-    collapsed = sweep_these(collapse=True)
-    return _Received(by_subset, partial(RankSums, *collapsed))
+    return Finished.of(sweep_these, n_folds, can_wait=not distributed)
 
 
 def _is_long(facts: Facts) -> bool:
@@ -119,40 +101,64 @@ def _destination_bounds(n_ranges: int, n_destinations: int, n_subsets: int) -> l
     return [2 * n_subsets * first for first in (*sorted(first_ranges), n_ranges)]
 
 
-def _rank_one_class(executor: Executor, ranking: Ranking, sample: Sample | None) -> _OneClass:
+def _rank_in_ranges(executor: Executor, ranking: Ranking) -> Finished:
     facts, n_destinations = executor.facts, 1
+    sample = executor.result(ScoreSample()) if rank_ingredients(facts) else None
     if sample is not None:
-        n_destinations = executor.table.n_destinations(sample.itemsize + 8 * facts.weighted)
+        bytes_a_row = sample.itemsize + 8 * ranking.is_weighted(facts)
+        n_destinations = executor.table.n_destinations(bytes_a_row)
         n_destinations = min(n_destinations, max(_FEW_RANGES, _MOST_KEYS // facts.n_subsets))
         n_ranges = max(_n_quick_ranges(facts, n_destinations), n_destinations)
         ranking = ranking._replace(edges=sample.edges(ranking.column, n_ranges))
     sent, destinations = executor.table.exchange(
         executor.bind(partial(_send, ranking)),
         _Sent.merge,
-        partial(_receive, facts.distributed),
+        partial(_receive, facts.distributed, facts.n_folds),
         _destination_bounds(ranking.n_ranges, n_destinations, facts.n_subsets),
     )
     # A worker that dies makes Dask compute a partition again. Scores that differ then, even in
     # their last bits, would reach two ranges or none, so scores that vary are refused.
     if sample and facts.distributed and sent.checksum != sample.checksums[ranking.column]:
         raise changed_error(facts.names["y_score"])
-    return _OneClass(sent.totals.sum(axis=0), destinations)
+    totals, n_segments = sent.totals.sum(axis=0), facts.n_segments
+
+    def pooled() -> Array:
+        sums = np.add.reduce([each.pooled() for each in destinations])
+        return np.concatenate([segment_sums(totals.T, n_segments).T, sums])
+
+    sums = np.add.reduce([each.values for each in destinations])
+    return Finished(np.concatenate([totals, sums]), pooled)
 
 
-def _join_classes(classes: list[_OneClass]) -> Ranks:
-    negatives, positives = np.stack([one.totals for one in classes], axis=2)
+def _rank_in_bundles(executor: Executor, ranking: Ranking) -> Finished:
+    def read(data: PartitionData) -> BundledColumns:
+        return BundledColumns(ranking.columns(data), ranking.outcomes(data))
 
-    def added_up(sums_of: Callable[[_Received], RankSums]) -> Array:
-        by_class = [np.add.reduce(list(map(sums_of, one.destinations))) for one in classes]
-        return np.stack(by_class, axis=2)
+    work = partial(rank_bundle, ranking.is_weighted(executor.facts))
+    return in_bundles(executor, read, work, n_outcomes=2)
+
+
+def rank_ingredients(facts: Facts) -> Sequence[Statistic[Any]]:
+    """What `rank` will ask for, and so can share the call's first pass."""
+    if has_many_segments(facts):
+        return (RowTotals(),)
+    return (ScoreSample(),) if facts.distributed or _is_long(facts) else ()
+
+
+def rank(executor: Executor, rankings: Iterable[Ranking]) -> Ranks:
+    """With a column for each of the `rankings`."""
+    rank_one = _rank_in_bundles if has_many_segments(executor.facts) else _rank_in_ranges
+    # Each holds the four arrays of `Ranks`, by subset.
+    ranked = [rank_one(executor, ranking) for ranking in rankings]
+
+    def joined(by_ranking: list[Array]) -> Array:
+        return by_ranking[0][:, :, None] if len(by_ranking) == 1 else np.stack(by_ranking, axis=2)
 
     @cache
     def collapsed() -> Ranks:
-        beaten, precision = added_up(lambda received: received.collapsed())
-        return Ranks(negatives.sum(axis=0)[None], positives.sum(axis=0)[None], beaten, precision)
+        return Ranks(*joined([each.pooled() for each in ranked]))
 
-    beaten, precision = added_up(lambda received: received.by_subset)
-    return Ranks(negatives, positives, beaten, precision, collapsed)
+    return replace(Ranks(*joined([each.values for each in ranked])), collapsed=collapsed)
 
 
 @dataclass(frozen=True)
@@ -161,20 +167,27 @@ class ClassRanks(Derived[Ranks]):
 
     reads = CLASS_SCORES
 
-    @staticmethod
-    def _rankings(facts: Facts) -> list[Ranking]:
+    def _rankings(self, facts: Facts) -> list[Ranking]:
         if facts.scores.width <= 2:
             return [binary_ranking(facts)]
         return [Ranking(code, column=code) for code in range(facts.scores.width)]
 
     def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
         self._rankings(facts)  # Raises now if the positive class is in doubt.
-        return (ScoreSample(),) if facts.distributed or _is_long(facts) else ()
+        return rank_ingredients(facts)
 
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Ranks:
-        sample = ingredients[0] if ingredients else None
-        rankings = self._rankings(executor.facts)
-        return _join_classes([_rank_one_class(executor, ranking, sample) for ranking in rankings])
+        return rank(executor, self._rankings(executor.facts))
+
+
+@dataclass(frozen=True)
+class LabelRanks(ClassRanks):
+    """For each label of a multilabel target, the rows that have it against those that do not."""
+
+    reads = LABEL_SCORES
+
+    def _rankings(self, facts: Facts) -> list[Ranking]:
+        return [Ranking(1, column, is_of_label=True) for column in facts.label_columns.tolist()]
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._blocks import ComputedRows, Partition, Scratch, as_kernel_array, is_mapped
 from .._caching import cached
 from .._columns import Numbers, refuse_rows
 from .._columns.features import Features
+from .._columns.indicators import indicator_matrix
 from .._frames import select_columns
 from .._typing import Array, Rows
 from .classes import Classes, WrongGuessError
@@ -47,6 +49,7 @@ class PartitionData:
         self.partition, self.facts = partition, facts
         self.n_rows = partition.n
         self._numbers = {} if converted is None else converted
+        self._indicators: dict[str, sparse.csr_array] = {}
         self._codes: dict[tuple[Classes, str], Rows] = {}
         # Warnings wait here, to be raised once and in the caller's own thread and process.
         self.warnings: dict[str, type[Warning]] = {}
@@ -61,10 +64,28 @@ class PartitionData:
             read = read_scores if role == "y_score" else Numbers
             numbers = read(self.as_given(role), self.facts.names[role])
             # Kernels pick a column by class, so each partition must have them all.
-            if role == "y_score" and numbers.width != self.facts.scores.width:
+            if role == "y_score" and numbers.width != self.facts.score_width:
                 raise ValueError(f"The partitions of {numbers.name} differ in their columns.")
             self._numbers[role] = numbers
         return self._numbers[role]
+
+    def indicators(self, role: str) -> sparse.csr_array:
+        if role not in self._indicators:
+            name = self.facts.names[role]
+            matrix = self._indicators[role] = indicator_matrix(self.as_given(role), name)
+            if matrix.shape[1] != self.facts.n_labels:
+                raise ValueError(f"The partitions of {name} differ in their columns.")
+        return self._indicators[role]
+
+    @cached
+    def _rows_by_label(self) -> sparse.csc_array:
+        return self.indicators("y_true").tocsc()
+
+    def has_label(self, column: int) -> Array:
+        """One column of a multilabel y_true."""
+        by_label, marks = self._rows_by_label, np.zeros(self.n_rows, np.uint8)
+        marks[by_label.indices[by_label.indptr[column] : by_label.indptr[column + 1]]] = 1
+        return as_kernel_array(marks)
 
     @cached
     def features(self) -> Features:
@@ -117,14 +138,16 @@ class Block:
         self.n_rows = rows.stop - rows.start
         self.n_subsets = data.facts.n_subsets
         self._numbers: dict[str, Array] = {}
+        self._indicators: dict[str, sparse.csr_array] = {}
 
     @classmethod
     def row_by_row(cls, data: PartitionData, rows: slice) -> "Block":
-        """A block in which each row is a subset, so that a sum by subset gives each row's term."""
+        """A block whose rows are each a subset of weight one, so that sums give their terms."""
         block = cls(data, rows)
         block.n_subsets = block.n_rows
-        # This fills the cached attribute, so that the true subsets are never read.
-        vars(block)["subsets"] = as_kernel_array(np.arange(block.n_rows, dtype=np.uint32))
+        # This fills the cached attributes, so that the true ones are never read.
+        subsets = as_kernel_array(np.arange(block.n_rows, dtype=np.uint32))
+        vars(block).update(subsets=subsets, weights=None)
         return block
 
     @property
@@ -146,6 +169,16 @@ class Block:
         if role not in self._numbers:
             self._numbers[role] = self.data.numbers(role)[self.rows]
         return self._numbers[role]
+
+    def indicators(self, role: str) -> sparse.csr_array:
+        if role not in self._indicators:
+            self._indicators[role] = self.data.indicators(role)[self.rows]
+        return self._indicators[role]
+
+    @cached
+    def shared_ones(self) -> sparse.csr_array:
+        """The labels that are both true and predicted."""
+        return self.indicators("y_true").multiply(self.indicators("y_pred"))
 
     def codes(self, classes: Classes, role: str) -> Array:
         return self.data.codes(classes, role)[self.rows]

@@ -104,6 +104,39 @@ def _score_columns(data: ScoringData, finder: _ClassFinder) -> ScoreColumns | No
     return ScoreColumns(classes, width, None if is_in_order else order, options.pos_label)
 
 
+def _n_labels(data: ScoringData) -> int:
+    """The columns of a multilabel y_true, which each output must have too."""
+    n_labels = n_columns(data.column("y_true"))
+    if n_labels < 2:
+        raise ValueError(
+            "A _samples average is for a multilabel y_true, with a 0/1 column for each label, but "
+            "this has one column. Use a _macro, _micro or _weighted average."
+        )
+    for role in {role for read in data.reads if read.indicators for role in read.roles}:
+        width = data.score_width() if role == "y_score" else n_columns(data.column(role))
+        if width != n_labels:
+            raise ValueError(
+                f"y_true has a column for each of {n_labels:,} labels, but {data.names[role]} has "
+                f"{counted(width, 'column')}. For one class a row, pass y_true.argmax(axis=1)."
+            )
+    return n_labels
+
+
+def _label_columns(data: ScoringData, n_labels: int) -> Array:
+    """The call's `labels` are names of y_true's columns, or else their positions."""
+    if data.options.labels is None:
+        return np.arange(n_labels)
+    wanted = given_labels(data.options.labels).tolist()
+    for names in (column_names(data.column("y_true")) or [], range(n_labels)):
+        places = {name: place for place, name in enumerate(names)}
+        if places.keys() >= set(wanted):
+            return np.array([places[label] for label in wanted])
+    raise ValueError(
+        f"For a multilabel y_true, labels must be names of its columns, or positions below "
+        f"{n_labels:,}. It is {list_some(wanted)}."
+    )
+
+
 def resolve_facts(data: ScoringData, may_guess: bool) -> Facts:
     """If it `may_guess`, classes in memory can be taken from a sample, as `guess_classes` says."""
     grouping, finder = data.grouping, _ClassFinder(data, may_guess)
@@ -112,9 +145,11 @@ def resolve_facts(data: ScoringData, may_guess: bool) -> Facts:
         classes = finder.find(PREDICTED_CLASSES.classes, data.options.known_classes)
     if "y_score" in data.names and any("y_score" in read.roles for read in data.reads):
         scores = _score_columns(data, finder)
+    n_labels = _n_labels(data) if any(read.indicators for read in data.reads) else 0
     return Facts(
         n_rows=data.table.n,
-        n_subsets=len(grouping.labels),
+        n_subsets=len(grouping.labels) * grouping.n_segments,
+        n_segments=grouping.n_segments,
         read_subsets=grouping.read,
         knows_sizes=grouping.sizes is not None,
         distributed=data.table.distributed,
@@ -122,4 +157,6 @@ def resolve_facts(data: ScoringData, may_guess: bool) -> Facts:
         options=data.options,
         found_classes=classes,
         found_scores=scores,
+        n_labels=n_labels,
+        found_labels=_label_columns(data, n_labels) if n_labels else None,
     )

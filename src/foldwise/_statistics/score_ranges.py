@@ -14,7 +14,7 @@ from .statistic import Mergeable, Reads
 
 _ROWS_A_SAMPLE, _LEAST_SAMPLES, _MOST_SAMPLES = 1 << 13, 1 << 12, 1 << 22
 # Its multiples, modulo 1, lie evenly and keep step with no period in the rows.
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def checksum(scores: Rows) -> int:
@@ -56,7 +56,7 @@ class ScoreSample(Mergeable[Sample]):
         scores, n_rows = block.data.numbers("y_score"), block.facts.n_rows
         wanted = min(max(n_rows // _ROWS_A_SAMPLE, _LEAST_SAMPLES), _MOST_SAMPLES, n_rows)
         steps = np.arange(-(-block.n_rows * wanted // n_rows))
-        rows = block.rows.start + (steps * _GOLDEN_RATIO % 1 * block.n_rows).astype(np.intp)
+        rows = block.rows.start + (steps * GOLDEN_RATIO % 1 * block.n_rows).astype(np.intp)
         scores_of_block = scores.values[rows].astype(scores.dtype).reshape(len(rows), -1)
         if not block.facts.distributed:
             return Sample([scores_of_block], [])

@@ -4,10 +4,15 @@ A statistic is a small, hashable description of something to compute: equal ones
 It holds no data. It is `Mergeable`, or it is `Derived` from others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
+import numpy as np
+
 from .._blocks import USUAL_ROWS
+from .._typing import Array
 from .facts import Facts
 from .reading import Block, PartitionData
 
@@ -20,28 +25,66 @@ Result = TypeVar("Result")
 class Reads(NamedTuple):
     """The roles of the columns that a statistic reads, besides the subsets and the weights.
 
-    Each is read as `classes`, as `numbers`, or `as_given`, in the user's own container.
+    Each is read as `classes`, as `numbers`, as multilabel `indicators`, or `as_given`, in the
+    user's own container.
     """
 
     classes: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
+    indicators: tuple[str, ...] = ()
     as_given: tuple[str, ...] = ()
 
     @property
     def roles(self) -> tuple[str, ...]:
-        return self.classes + self.numbers + self.as_given
+        return self.classes + self.numbers + self.indicators + self.as_given
 
 
 PREDICTED_CLASSES = Reads(classes=("y_true", "y_pred"))
 CLASS_SCORES = Reads(classes=("y_true",), numbers=("y_score",))
 PREDICTED_VALUES = Reads(numbers=("y_true", "y_pred"))
+PREDICTED_LABELS = Reads(indicators=("y_true", "y_pred"))
+LABEL_SCORES = Reads(indicators=("y_true",), numbers=("y_score",))
 
 
 class Summary(Protocol):
     """What a metric's formula takes: the result of a statistic, with an entry for each subset."""
 
-    def collapse(self) -> Self:
-        """The summary that all the rows would have had as one subset."""
+    def collapse(self, n_segments: int) -> Self:
+        """The summary that there would have been with one subset for each segment."""
+
+
+def by_segment(by_subset: Array, n_segments: int) -> Array:
+    """Split the first axis in two: the segments, and the folds."""
+    return by_subset.reshape(n_segments, -1, *by_subset.shape[1:])
+
+
+def segment_sums(by_subset: Array, n_segments: int) -> Array:
+    """Add up each segment's folds."""
+    # Along a short axis, this is several times faster than sum.
+    return np.einsum("ij...->i...", by_segment(by_subset, n_segments))
+
+
+@dataclass
+class Finished:
+    """Values by subset that cannot be merged. `pooled` gives them by segment."""
+
+    values: Array
+    pooled: Callable[[], Array]
+
+    @classmethod
+    def of(cls, compute: Callable[[int], Array], n_folds: int, *, can_wait: bool) -> "Finished":
+        """`compute` takes the number of subsets to treat as one.
+
+        Few callers want the pooled values, so they wait to be asked for, unless the rows would be
+        gone by then, as on Dask.
+        """
+        values = compute(1)
+        if n_folds == 1:
+            return cls(values, values.copy)
+        return cls(values, partial(compute, n_folds) if can_wait else compute(n_folds).copy)
+
+    def collapse(self, n_segments: int) -> "Finished":
+        return Finished(self.pooled(), self.pooled)
 
 
 class Statistic(Generic[Result]):

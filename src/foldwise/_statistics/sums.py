@@ -12,7 +12,7 @@ from .._typing import Array
 from .executor import Executor
 from .facts import Facts
 from .reading import Block
-from .statistic import Derived, Mergeable, Reads, Statistic
+from .statistic import Derived, Mergeable, Reads, Statistic, segment_sums
 from .totals import weight_totals
 
 # Gives the weighted sums of a block's losses, with a row for each subset and a column for each
@@ -60,8 +60,8 @@ class Means:
     def by_output(self) -> Array:
         return self.sums / self.totals[:, None]
 
-    def collapse(self) -> "Means":
-        sums, totals = self.sums.sum(axis=0, keepdims=True), self.totals.sum(keepdims=True)
+    def collapse(self, n_segments: int) -> "Means":
+        sums, totals = segment_sums(self.sums, n_segments), segment_sums(self.totals, n_segments)
         return Means(sums, totals, self.loss)
 
 

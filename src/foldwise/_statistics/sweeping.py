@@ -4,8 +4,6 @@ Within a range and a subset, only the positives are sorted, and the negatives ar
 slots between them. All that a range needs of the higher ones is their total weight.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .._algorithms.buckets import Buckets
@@ -20,13 +18,6 @@ from .ranking import NEGATIVE, POSITIVE
 SCORES, WEIGHTS = 0, 1
 # With fewer rows than this for each walk, and this in all, threads cost more than they save.
 _FEW_ROWS_A_WALK, _FEW_ROWS = 10_000, 50_000
-
-
-class RankSums(NamedTuple):
-    """By subset, what some ranges add to the fields of `Ranks` that have these names."""
-
-    beaten: Array
-    precision: Array
 
 
 def _slot_totals(finder: SlotFinder, buckets: Buckets, keys: slice) -> Array:
@@ -58,14 +49,16 @@ def _totals_above(totals: Array) -> Array:
     return np.concatenate([from_the_top[1:], np.zeros_like(totals[:1])])
 
 
-def sweep(buckets: Buckets, first_range: int, totals: Array, *, collapse: bool) -> RankSums:
-    """Sweep the ranges that `buckets` holds, from `first_range` on, by subset or all together.
+def sweep(buckets: Buckets, first_range: int, totals: Array, n_merged: int) -> Array:
+    """Sweep the ranges that `buckets` holds, from `first_range` on.
 
-    `totals` is the weight of the whole input by range, `NEGATIVE` or `POSITIVE`, and subset.
+    Return what they add to `Ranks.beaten` and to `Ranks.precision`, each by subset.
+    `totals` is the weight of the whole input by range, `NEGATIVE` or `POSITIVE`, and subset. Each
+    run of `n_merged` subsets is taken as one.
     """
     n_subsets = totals.shape[2]
-    if collapse:
-        totals = totals.sum(axis=2, keepdims=True)
+    if n_merged > 1:
+        totals = totals.reshape(*totals.shape[:2], -1, n_merged).sum(axis=3)
     above = _totals_above(totals)
     # Dividing by the positives' weight takes two steps. The first, by a power of two, keeps
     # products in range without rounding, so that a perfect ranking scores exactly 1.
@@ -73,8 +66,8 @@ def sweep(buckets: Buckets, first_range: int, totals: Array, *, collapse: bool) 
     scales = np.ldexp(1.0, -exponents)
 
     def keys_of(score_range: int, outcome: int, subset: int) -> slice:
-        first = (2 * (score_range - first_range) + outcome) * n_subsets + subset
-        return slice(first, first + (n_subsets if collapse else 1))
+        first = (2 * (score_range - first_range) + outcome) * n_subsets + subset * n_merged
+        return slice(first, first + n_merged)
 
     def walk(range_and_subset: tuple[int, int]) -> tuple[float, float]:
         score_range, subset = range_and_subset
@@ -92,4 +85,4 @@ def sweep(buckets: Buckets, first_range: int, totals: Array, *, collapse: bool) 
     is_large = int(buckets.counts.sum()) > _FEW_ROWS_A_WALK * len(walks) + _FEW_ROWS
     by_walk = np.reshape(run(walk, walks, threaded=is_large), (-1, 2))
     pairs, precision = (np.bincount(subsets, sums, len(scales)) for sums in by_walk.T)
-    return RankSums(pairs / np.where(mantissas > 0, mantissas, 1), precision)
+    return np.array([pairs / np.where(mantissas > 0, mantissas, 1), precision])

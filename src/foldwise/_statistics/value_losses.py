@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from .._typing import Array
 from .executor import Executor
 from .facts import Facts
 from .reading import Block, PartitionData
-from .statistic import PREDICTED_VALUES, Derived, Mergeable, Statistic
+from .statistic import PREDICTED_VALUES, Derived, Mergeable, Statistic, by_segment
+from .sums import sum_by_subset
 from .totals import weight_totals
 
 
@@ -81,6 +83,29 @@ def squared_log_errors(block: Block) -> Array:
     return _sum_errors(metrics.SQUARED, block, *logs)
 
 
+def _deviances(block: Block, *, is_gamma: bool) -> Array:
+    truth, predicted = targets(block)
+    losses = np.empty(truth.shape)
+    if not metrics.deviances(is_gamma, truth.ravel(), predicted.ravel(), losses.ravel()):
+        truths, predictions = target_columns(block.data)
+        truths.refuse_non_finite()
+        predictions.refuse_non_finite()
+        kind, least = ("gamma", "above 0") if is_gamma else ("Poisson", "of 0 or more")
+        remedy = f"The {kind} deviance needs a truth {least}, and predictions above 0."
+        is_too_low = partial(np.greater_equal if is_gamma else np.greater, 0)
+        refuse_rows(truths.name, truths, is_too_low, "too low value", remedy)
+        refuse_rows(predictions.name, predictions, lambda rows: rows <= 0, "too low value", remedy)
+    return sum_by_subset(block, losses)
+
+
+def poisson_deviances(block: Block) -> Array:
+    return _deviances(block, is_gamma=False)
+
+
+def gamma_deviances(block: Block) -> Array:
+    return _deviances(block, is_gamma=True)
+
+
 @dataclass(frozen=True)
 class _LargestByOutput(Mergeable[Array]):
     reads = PREDICTED_VALUES
@@ -98,8 +123,8 @@ class Largest:
 
     errors: Array
 
-    def collapse(self) -> "Largest":
-        return Largest(np.fmax.reduce(self.errors, keepdims=True))
+    def collapse(self, n_segments: int) -> "Largest":
+        return Largest(np.fmax.reduce(by_segment(self.errors, n_segments), axis=1))
 
 
 @dataclass(frozen=True)

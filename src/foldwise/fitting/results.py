@@ -1,5 +1,7 @@
 """The result of out-of-fold fitting."""
 
+import contextlib
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +9,15 @@ import numpy as np
 
 from .._display import Grid, Tabular
 from .._fold_column import column_of
+from .._metrics.metric import Metric
+from .._plots import scores as plots
 from .._statistics.options import Options
 from .._typing import Array
 from ..folds import Folds
-from ..scoring.results import Scores, score_grid
-from ..scoring.uncertainty import Interval, interval_of, metric_with_interval
+from ..scoring._measuring import Conditions, metric_with_interval
+from ..scoring._runs import Run, run_of
+from ..scoring.results import Scores, chosen, score_grid
+from ..scoring.uncertainty import Interval, interval_of
 from ._out_of_fold.ensemble import joint_predictions, mean_probabilities
 from ._out_of_fold.spec import called_method
 from ._outputs import DECISIONS
@@ -21,19 +27,21 @@ from ._outputs import DECISIONS
 class Truth:
     """What an `OutOfFold` was scored on, with a row for each prediction. Users' pickles hold it.
 
-    `outputs` are by method, and `options` by the names of the fields of `Options`.
+    `outputs` are by method, and `options` by the names of the fields of `Options`. `named` has
+    the metric behind each of the scores that was asked for by name.
     """
 
     y: Any
     groups: Any
     outputs: dict[str, Any]
     options: dict[str, Any]
-    is_weighted: bool
+    weights: Any
+    named: dict[str, str]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class OutOfFold(Tabular):
-    """What `out_of_fold` returns. It prints and plots as its scores, with the fit times.
+    """What `out_of_fold` returns. It prints as its scores, with the fit times.
 
     Attributes
     ----------
@@ -86,7 +94,7 @@ class OutOfFold(Tabular):
     def interval(self, metric: str, *, level: float = 0.95) -> Interval:
         """Estimate a metric's mean over the splits, with a confidence interval.
 
-        It allows for the groups, and for rows that were tested more than once.
+        It allows for the groups, the weights, and for rows that were tested more than once.
 
         Parameters
         ----------
@@ -101,24 +109,23 @@ class OutOfFold(Tabular):
         Raises
         ------
         ValueError
-            If the metric has no interval or needs a method that was not called, or the run was
-            weighted.
+            If the metric has no interval or needs a method that was not called.
         """
-        chosen, truth = metric_with_interval(metric, level), self._truth
-        if truth is None:
+        wanted = metric_with_interval(metric, level)
+        output, conditions = self._run(metric, wanted)
+        return interval_of(conditions, {wanted.role: output}, metric, level)
+
+    def _run(self, name: str, metric: Metric) -> Run:
+        if (truth := self._truth) is None:
             raise ValueError(
                 "This result was stored by a release that did not keep y. Call "
-                "foldwise.interval(result.folds, y, ...) with its predictions."
+                "foldwise.interval(result.folds, y, ...), or the like, with its predictions."
             )
-        if truth.is_weighted:
-            raise ValueError(
-                "This run has sample_weight, and intervals are for unweighted scores. For one of "
-                "those, call foldwise.interval(result.folds, y[result.rows], ...)."
-            )
-        output = truth.outputs[called_method(metric, chosen, list(truth.outputs), self._classes)]
-        folds = Folds(column_of(self.folds).made_from(None, truth.groups))
-        columns = {"y_true": truth.y, chosen.role: output}
-        return interval_of(folds, columns, metric, level, Options(**truth.options))
+        output = truth.outputs[called_method(name, metric, list(truth.outputs), self._classes)]
+        folds = column_of(self.folds).made_from(None, truth.groups)
+        return Run(
+            output, Conditions(folds, truth.y, None, truth.weights, Options(**truth.options))
+        )
 
     def predict(self, X: Any) -> Any:
         """Predict new rows with the models of all the splits together.
@@ -188,9 +195,21 @@ class OutOfFold(Tabular):
         """Return a row for each fold, with its scores and fit time, to make a frame from."""
         return self._all_scores().to_dict()
 
-    def plot(self) -> Any:
-        """Draw the scores by fold, and return the matplotlib figure. Needs the ``plot`` extra."""
-        return self._all_scores().plot()
+    def plot(self, metric: str | None = None, *, ax: Any = None) -> Any:
+        """Draw the scores by fold, with any 95% intervals that they have. See `Scores.plot`."""
+        values = {name: self.scores[name] for name in chosen(metric, self.scores)}
+        named, bounds = self._truth.named if self._truth else {}, {}
+        for name in values.keys() & named.keys():
+            # Some metrics have no interval, and some data are too few for one, or on Dask.
+            with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+                found = self.interval(named[name])
+                bounds[name] = (found.low, found.high)
+        extras = plots.Extras(bounds, self.train_scores or {})
+        drawn = values or {"fit_time": self.fit_times}
+        return plots.by_fold(drawn, self.folds.names, self.scores.classes, extras, ax)
 
     def _grid(self) -> Grid:
         return score_grid(self._all_scores(), self.folds.names)
+
+
+run_of.register(OutOfFold, OutOfFold._run)

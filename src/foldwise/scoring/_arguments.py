@@ -1,17 +1,18 @@
 """Reading the `folds` and `metrics` arguments that the scoring calls share."""
 
-import difflib
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from .._blocks import is_dask
 from .._columns import require_aligned
 from .._fold_column import FoldColumn, column_of
 from .._metrics.functions import function_metric, is_scorer
 from .._metrics.metric import Metric
-from .._metrics.table import METRICS
+from .._metrics.names import named_metric
 from .._statistics.data import OUTPUT_ROLES
 from ..folds import Folds
 from ..splitters._fold_splitter import FoldSplitter
@@ -30,10 +31,10 @@ def _way_to_a_column(cv: Any) -> str:
 def read_folds(folds: Any, columns: Mapping[str, Any]) -> Any:
     """The `FoldColumn` of the `folds` argument, once it and the `columns` are in one order.
 
-    A Dask column comes back as it is, to be read in the same pass as the others.
+    A Dask column comes back as it is, to be read in the same pass as the others. So does None.
     """
-    if isinstance(folds, Folds):
-        column = column_of(folds)
+    if isinstance(folds, Folds | FoldColumn):
+        column = column_of(folds) if isinstance(folds, Folds) else folds
         column.require_aligned(columns)
         return column
     first = folds[0] if isinstance(folds, list | tuple) and folds else None
@@ -46,20 +47,13 @@ def read_folds(folds: Any, columns: Mapping[str, Any]) -> Any:
             + _way_to_a_column(folds)
         )
     require_aligned(folds=folds, **columns)
-    return folds if is_dask(folds) else FoldColumn.read(folds)
+    return folds if folds is None or is_dask(folds) else FoldColumn.read(folds)
 
 
 def look_up_metric(metric: Any, given: Collection[str] = OUTPUT_ROLES) -> Metric:
     """The metric of a name or a function. A function makes do with the outputs `given`."""
     if isinstance(metric, str):
-        if metric in METRICS:
-            return METRICS[metric]
-        near = difflib.get_close_matches(metric.lower(), METRICS, cutoff=0.4)
-        if near:
-            hint = f"Did you mean {' or '.join(map(repr, near))}?"
-        else:
-            hint = f"Choose from {', '.join(METRICS)}."
-        raise ValueError(f"There is no metric {metric!r}. {hint}")
+        return named_metric(metric)
     if is_scorer(metric):
         raise TypeError(
             f"{metric!r} is a scorer, which needs an estimator. Pass its metric function, or pass "
@@ -102,6 +96,14 @@ def read_metrics(metrics: Any, given: Collection[str] = OUTPUT_ROLES) -> dict[st
     for name, metric in found.items():
         require_output(name, metric, given)
     return found
+
+
+def as_score_matrix(y_score: Any) -> Any:
+    """Forests give a matrix for each label, of which the last column is the label's score."""
+    is_by_label = isinstance(y_score, list) and y_score and np.ndim(y_score[0]) == 2
+    return (
+        np.column_stack([np.asarray(each)[:, -1] for each in y_score]) if is_by_label else y_score
+    )
 
 
 def given_outputs(y_pred: Any, y_score: Any) -> list[str]:

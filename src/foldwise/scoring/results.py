@@ -1,12 +1,12 @@
 """The result of scoring."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from .. import plots
-from .._display import Grid, Tabular, abridged
+from .._display import Grid, Tabular, abridged, as_column
+from .._plots import scores as plots
 from .._typing import Array
 
 
@@ -15,7 +15,7 @@ def plain(value: Any) -> Any:
     return value if np.ndim(value) else float(value)
 
 
-class _Pooled(Mapping[str, Any]):
+class Pooled(Mapping[str, Any]):
     """Values that are computed when first asked for, after which their state is let go."""
 
     def __init__(self, values: dict[str, Any]) -> None:
@@ -37,14 +37,27 @@ class _Pooled(Mapping[str, Any]):
         return len(self._values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Pooled, (dict(self),)
+        return Pooled, (dict(self),)
 
     def __repr__(self) -> str:
         return repr(dict(self))
 
 
-class Scores(Tabular, Mapping[str, Array]):
-    """A mapping from each metric's name to its values, one per fold.
+# The name under which release 0.1.0 stored it.
+_Pooled = Pooled
+
+
+def chosen(metric: str | None, names: Collection[str]) -> list[str]:
+    """The `metric` argument of a plot: that one, or else all."""
+    if metric is not None and metric not in names:
+        raise ValueError(f"There is no score {metric!r}. Choose from {', '.join(names)}.")
+    return list(names) if metric is None else [metric]
+
+
+class Scores(Tabular, dict[str, Array]):
+    """A dictionary from each metric's name to its values, one per fold.
+
+    So ``pd.DataFrame(scores)`` has a row for each fold. `to_dict` adds the names of the folds.
 
     Attributes
     ----------
@@ -70,8 +83,13 @@ class Scores(Tabular, Mapping[str, Array]):
         names: Array,
         classes: Array | None = None,
     ) -> None:
-        self._values, self.pooled = values, _Pooled(pooled)
-        self.names, self.classes = names, classes
+        super().__init__(values)
+        self.pooled, self.names, self.classes = Pooled(pooled), names, classes
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # Release 0.1.0 stored the values as an attribute.
+        self.update(vars(self).pop("_values", {}))
 
     @property
     def mean(self) -> dict[str, Any]:  # noqa: D102
@@ -81,43 +99,44 @@ class Scores(Tabular, Mapping[str, Array]):
     def std(self) -> dict[str, Any]:  # noqa: D102
         return {name: plain(values.std(axis=0)) for name, values in self.items()}
 
-    def __getitem__(self, name: str) -> Array:
-        return self._values[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
     def to_dict(self) -> dict[str, Any]:
         """Return a column for "fold" and one for each metric, for a pandas or polars frame."""
-        columns = {
-            name: values.copy() if values.ndim == 1 else values.tolist()
-            for name, values in self.items()
-        }
+        columns = {name: as_column(values.copy()) for name, values in self.items()}
         return {"fold": self.names.tolist(), **columns}
 
-    def plot(self) -> Any:
-        """Draw each metric by fold, and return the matplotlib figure. Needs the ``plot`` extra."""
-        return plots.scores(dict(self), self.names, self.classes)
+    def plot(self, metric: str | None = None, *, ax: Any = None) -> Any:
+        """Draw each metric by fold, in a panel of its own. Needs the ``plot`` extra.
+
+        Parameters
+        ----------
+        metric : str, optional
+            The only one to draw.
+        ax : matplotlib.axes.Axes or a sequence of them, optional
+            Where to draw. If there are more panels than axes, a note names those left out.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        values = {name: self[name] for name in chosen(metric, self)}
+        return plots.by_fold(values, self.names, self.classes, plots.Extras({}, {}), ax)
 
     def _grid(self) -> Grid:
         return score_grid(self, self.names)
 
 
 def score_grid(scores: Mapping[str, Array], fold_names: Array) -> Grid:
-    """A row for each fold, then the mean and the standard deviation. Matrices are only noted."""
+    """A row for each fold, then if there are several their mean and spread. Matrices are noted."""
     columns = {name: values for name, values in scores.items() if values.ndim == 1}
     rows = abridged(
         len(fold_names),
         lambda fold: [fold_names[fold], *(values[fold] for values in columns.values())],
     )
-    means = ["mean", *map(np.mean, columns.values())]
-    deviations = ["std", *map(np.std, columns.values())]
+    if len(fold_names) > 1:
+        rows += [["mean", *map(np.mean, columns.values())], ["std", *map(np.std, columns.values())]]
     notes = [
         f"{name}: an array of shape {values.shape}"
         for name, values in scores.items()
         if values.ndim > 1
     ]
-    return Grid(["fold", *columns], [*rows, means, deviations], notes)
+    return Grid(["fold", *columns], rows, notes)

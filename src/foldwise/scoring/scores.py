@@ -3,9 +3,9 @@
 from typing import Any
 
 from .._statistics.options import Options
-from ._arguments import given_outputs, read_folds, read_metrics
+from .._statistics.segments import segment_columns
+from ._arguments import as_score_matrix, given_outputs, read_folds, read_metrics
 from ._evaluate import evaluate
-from .results import Scores
 
 
 def fold_scores(
@@ -15,20 +15,21 @@ def fold_scores(
     *,
     y_score: Any = None,
     metrics: Any,
+    by: Any = None,
     sample_weight: Any = None,
     labels: Any = None,
     pos_label: Any = None,
     k: int = 2,
     zero_division: Any = "warn",
-) -> Scores:
+) -> Any:
     """Score out-of-fold predictions, fold by fold.
 
     Parameters
     ----------
-    folds : Folds or array-like of shape (n_samples,)
-        Each row's fold.
+    folds : Folds, array-like of shape (n_samples,), or None
+        Each row's fold. None scores all the rows as one test set, such as a hold-out.
     y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
-        Classes, or regression targets.
+        Classes, regression targets, or a dense or sparse 0/1 matrix with a column for each label.
     y_pred : array-like, optional
         Predicted classes or values.
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes), optional
@@ -38,11 +39,13 @@ def fold_scores(
         scikit-learn's scorer names, or functions of ``(y_true, y_pred)``, or of
         ``(y_true, y_score)`` or ``(y_true, y_proba)`` for scores. Losses go by their plain name, or
         with ``neg_`` for the turned sign. A dict gives them names of your own.
+    by : array-like, frame, or list or dict of columns, optional
+        Score each segment apart: the rows that share a value, or a combination of values.
     sample_weight : array-like of shape (n_samples,), optional
         Non-negative weights. A metric function gets them as ``sample_weight=``.
     labels : array-like, optional
         The classes to average over, or to show in a confusion matrix. For `y_score`, all the
-        classes, in sorted order.
+        classes, in sorted order. For a multilabel `y_true`, the columns to average over.
     pos_label : optional
         The positive class. It is 1 for {0, 1}, {-1, 1} and bool, and otherwise must be given.
     k : int, default=2
@@ -53,7 +56,7 @@ def fold_scores(
 
     Returns
     -------
-    Scores
+    Scores, or with `by`, SegmentScores
 
     Raises
     ------
@@ -64,7 +67,7 @@ def fold_scores(
     Warns
     -----
     UndefinedMetricWarning
-        If a metric is nan in some fold.
+        If a metric is nan in some fold or segment.
 
     See Also
     --------
@@ -81,12 +84,18 @@ def fold_scores(
      std    0.2500     0.2500
     """
     chosen = read_metrics(metrics, given_outputs(y_pred, y_score))
+    if by is not None and "rows" in chosen:
+        raise ValueError("With by, no metric may be called 'rows', which counts each segment's.")
     options = Options(labels, pos_label, k, zero_division)
     columns = {
         "y_true": y_true,
         "y_pred": y_pred,
-        "y_score": y_score,
+        "y_score": as_score_matrix(y_score),
         "sample_weight": sample_weight,
     }
-    evaluation = evaluate(chosen, read_folds(folds, columns), columns, options)
+    segments = segment_columns(by)
+    folds = read_folds(folds, columns | {column.name: column.container for column in segments})
+    evaluation = evaluate(chosen, folds, columns, options, segments)
+    if segments:
+        return evaluation.as_segment_scores(options)
     return evaluation.as_scores(list(chosen), options)

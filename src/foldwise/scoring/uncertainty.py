@@ -3,22 +3,22 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from .. import plots
-from .._blocks import is_dask
-from .._columns import Codes, encode, open_table
-from .._display import Grid, Tabular
-from .._fold_column import FoldColumn
-from .._intervals.estimation import Inference, infer
-from .._intervals.units import units_of
-from .._metrics.metric import Metric
-from .._metrics.table import METRICS
-from .._statistics.data import open_data
+import numpy as np
+
+from .._display import Grid, RowTable, as_text
+from .._intervals.estimation import Inference
+from .._messages import counted
+from .._plots import intervals as plots
 from .._statistics.options import Options
-from ._arguments import given_outputs, look_up_metric, read_folds, require_output
+from .._statistics.segments import segment_columns
+from ._arguments import given_outputs, require_output
+from ._measuring import Conditions, measure_models, metric_with_interval, warn_of_no_interval
+from ._runs import measure_rivals
+from .segment_intervals import SegmentIntervals
 
 
 @dataclass(frozen=True, repr=False)
-class Interval(Tabular):
+class Interval(RowTable):
     """A metric's mean over the folds, with its uncertainty.
 
     Attributes
@@ -48,16 +48,10 @@ class Interval(Tabular):
         """Return the columns of a one-row pandas or polars frame."""
         return {name: [value] for name, value in asdict(self).items()}
 
-    def plot(self) -> Any:
-        """Draw the interval, and return the matplotlib figure. Needs the ``plot`` extra."""
-        return plots.interval(
-            self.metric,
-            self.estimate,
-            self.low,
-            self.high,
-            self.level,
-            getattr(self, "p_value", None),
-        )
+    def plot(self, *, ax: Any = None) -> Any:
+        """Draw the interval, and return the matplotlib figure. See `Scores.plot`."""
+        bounds = np.array([self.estimate, self.low, self.high])
+        return plots.interval(self.metric, bounds, self.level, getattr(self, "p_value", None), ax)
 
     def _grid(self) -> Grid:
         fields = asdict(self) | {"level": f"{100 * self.level:g}%"}
@@ -82,83 +76,30 @@ class Comparison(Interval):
     p_value: float
 
 
-def metric_with_interval(name: Any, level: float) -> Metric:
-    """Check the `metric` and `level` arguments."""
-    metric = look_up_metric(name)
-    if metric.influence is None:
-        offered = [key for key, other in METRICS.items() if other.influence and not other.negated]
-        raise ValueError(f"There is no interval for {name!r}. There is for: {', '.join(offered)}.")
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-    return metric
-
-
-def _folds_in_memory(folds: Any, columns: dict[str, Any]) -> FoldColumn:
-    """The `folds` argument, once the `columns` are known to match it and none is on Dask."""
-    folds = read_folds(folds, columns)
-    if not isinstance(folds, FoldColumn) or any(map(is_dask, [folds.ids, *columns.values()])):
-        raise ValueError(
-            "An interval cannot be distributed, and foldwise never gathers a Dask collection "
-            "unasked. Use fold_scores, or compute() the input first."
-        )
-    open_table(folds=folds.ids, **columns)
-    return folds
-
-
-def _independent_groups(folds: FoldColumn, groups: Any) -> Codes | None:
-    """The groups given, or else those that the folds were made to keep whole."""
-    if groups is not None:
-        return encode(groups, "groups")
-    if not folds.is_grouped:
-        return None
-    if folds.groups is None:
-        raise ValueError(
-            "These folds keep groups whole, so their rows are not independent, but a pickled or "
-            "copied Folds does not hold the groups. Pass groups, or if the rows are independent "
-            "after all, pass folds.ids as the folds."
-        )
-    codes = encode(folds.groups, "groups")
-    # Where splits were laid end to end, a group may well have been tested in several.
-    if folds.source_rows is None:
-        folds.require_whole_groups(codes)
-    # A single constant group counts as none.
-    return codes if codes.size > 1 else None
-
-
-def _infer(
-    name: str,
-    metric: Metric,
-    folds: FoldColumn,
-    y_true: Any,
-    outputs: dict[str, Any],
-    groups: Any,
-    level: float,
-    options: Options,
-) -> Inference:
-    """`outputs` has the predictions or scores of one model or two, by the name of the argument."""
-    data = [
-        open_data(
-            folds,
-            {"y_true": y_true, metric.role: output},
-            [metric.statistic],
-            options,
-            {metric.role: argument},
-        )
-        for argument, output in outputs.items()
-    ]
-    units = units_of(_independent_groups(folds, groups), folds.source_rows)
-    return infer(name, metric, data, units, level)
+def _numbers(found: Inference) -> tuple[float, float, float, float]:
+    return found.mean.item(), found.se.item(), found.low.item(), found.high.item()
 
 
 def interval_of(
-    folds: Any, columns: dict[str, Any], name: str, level: float, options: Options
-) -> Interval:
-    """`interval`, with its `columns` by the names of its arguments."""
-    metric, get = metric_with_interval(name, level), columns.get
-    require_output(name, metric, given_outputs(get("y_pred"), get("y_score")))
-    folds, outputs = _folds_in_memory(folds, columns), {metric.role: columns[metric.role]}
-    found = _infer(name, metric, folds, get("y_true"), outputs, get("groups"), level, options)
-    return Interval(name, found.mean, found.se, found.low, found.high, level)
+    conditions: Conditions, outputs: dict[str, Any], name: str, level: float, by: Any = None
+) -> Any:
+    """`interval`, with y_pred and y_score as `outputs`."""
+    metric = metric_with_interval(name, level)
+    require_output(name, metric, given_outputs(outputs.get("y_pred"), outputs.get("y_score")))
+    used = {metric.role: outputs[metric.role]}
+    measured = measure_models(metric, conditions, used, segment_columns(by), outputs)
+    found, folds = measured.infer(level, metric.role), measured.models[metric.role].folds
+    if (segments := folds.executor.data.grouping.segments) is None:
+        warn_of_no_interval(name, found)
+        return Interval(name, *_numbers(found), level)
+    example = ", ".join(
+        as_text(values[found.refusals.example]) for values in segments.values.values()
+    )
+    n_refused, n_segments = np.count_nonzero(found.refusals.is_refused), len(segments.sizes)
+    where = f" in {n_refused:,} of {counted(n_segments, 'segment')}, such as {example}"
+    warn_of_no_interval(name, found, where)
+    sizes = folds.sizes.reshape(n_segments, -1).copy()
+    return SegmentIntervals(name, segments.values, sizes, found, level)
 
 
 def interval(
@@ -168,11 +109,13 @@ def interval(
     *,
     y_score: Any = None,
     metric: str,
+    by: Any = None,
     groups: Any = None,
+    sample_weight: Any = None,
     level: float = 0.95,
     labels: Any = None,
     pos_label: Any = None,
-) -> Interval:
+) -> Any:
     """Estimate a metric's mean over the folds, with a confidence interval.
 
     The interval covers the test error of these fitted models. It leaves out how the models would
@@ -183,10 +126,15 @@ def interval(
     folds, y_true, y_pred, y_score
         As for `fold_scores`.
     metric : str
-        ``roc_auc``, ``r2``, a metric of class counts, or a mean loss.
+        ``roc_auc``, ``average_precision``, ``r2``, a metric of class counts, or a mean loss.
+    by : array-like, frame, or list or dict of columns, optional
+        As for `fold_scores`: give each segment an interval of its own.
     groups : array-like of shape (n_samples,), optional
         The independent units, such as customers, where rows are not independent. By default, the
         groups that `folds` was made from, if any.
+    sample_weight : array-like of shape (n_samples,), optional
+        How much each row matters. A heavy row is still one observation, so uneven weights widen
+        the interval.
     level : float, default=0.95
         The confidence level.
     labels, pos_label
@@ -194,7 +142,7 @@ def interval(
 
     Returns
     -------
-    Interval
+    Interval, or with `by`, SegmentIntervals
 
     Raises
     ------
@@ -223,8 +171,8 @@ def interval(
       metric  estimate      se     low    high  level
     accuracy    0.9000  0.0095  0.8797  0.9172    95%
     """
-    columns = {"y_true": y_true, "y_pred": y_pred, "y_score": y_score, "groups": groups}
-    return interval_of(folds, columns, metric, level, Options(labels, pos_label))
+    conditions = Conditions(folds, y_true, groups, sample_weight, Options(labels, pos_label))
+    return interval_of(conditions, {"y_pred": y_pred, "y_score": y_score}, metric, level, by)
 
 
 def compare(
@@ -235,6 +183,7 @@ def compare(
     *,
     metric: str,
     groups: Any = None,
+    sample_weight: Any = None,
     level: float = 0.95,
     labels: Any = None,
     pos_label: Any = None,
@@ -244,10 +193,12 @@ def compare(
     Parameters
     ----------
     folds, y_true
-        As for `fold_scores`.
-    a, b : array-like
-        The two models' out-of-fold predictions, or their scores if the metric takes scores.
-    metric, groups, level, labels, pos_label
+        As for `fold_scores`. Beside an `OutOfFold`, None stands for its own.
+    a, b : array-like or OutOfFold
+        The two models' out-of-fold predictions, or their scores if the metric takes scores. An
+        `OutOfFold` gives whichever the metric takes. It also brings its groups, weights, labels and
+        positive class, unless those are passed.
+    metric, groups, sample_weight, level, labels, pos_label
         As for `interval`.
 
     Returns
@@ -257,7 +208,7 @@ def compare(
     Raises
     ------
     ValueError
-        As for `interval`.
+        As for `interval`, or if an `OutOfFold` comes from other folds or another target.
 
     Warns
     -----
@@ -267,6 +218,7 @@ def compare(
     See Also
     --------
     interval : The same for one model.
+    leaderboard : The same for any number of them.
 
     Examples
     --------
@@ -278,10 +230,7 @@ def compare(
     (0.1, True)
     """
     chosen = metric_with_interval(metric, level)
-    require_output(metric, chosen, [] if a is None or b is None else [chosen.role])
-    outputs = {"a": a, "b": b}
-    folds = _folds_in_memory(folds, {"y_true": y_true, **outputs, "groups": groups})
-    found = _infer(
-        metric, chosen, folds, y_true, outputs, groups, level, Options(labels, pos_label)
-    )
-    return Comparison(metric, found.mean, found.se, found.low, found.high, level, found.p_value)
+    conditions = Conditions(folds, y_true, groups, sample_weight, Options(labels, pos_label))
+    found = measure_rivals(metric, chosen, conditions, {"a": a, "b": b}).infer(level, "a", "b")
+    warn_of_no_interval(metric, found)
+    return Comparison(metric, *_numbers(found), level, found.p_value)

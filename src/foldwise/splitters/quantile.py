@@ -37,7 +37,7 @@ def _bins(table: Table, y: Numbers, ranks: Array, least_tie: int) -> Codes:
     # All the rows count as one fold, with no weights.
     edges = select_order_statistics(
         table, lambda _: (None, y, None), 1, lambda _: ranks, copy=table.n <= _MOST_SORTED
-    ).pick()
+    ).pick(slice(None))
     finder = SlotFinder(edges)
     slot_of_row: Rows = finder.rows(y)
     if not y.mapped:

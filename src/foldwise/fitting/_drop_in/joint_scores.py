@@ -19,7 +19,15 @@ from ..._typing import Array
 from .._run.cuts import Side
 from .._run.data import is_same_column
 from .._run.stand_ins.together import FittedTogether
-from .kernel_scores import RATIOS, UNWEIGHTED_ONLY, is_ordinary, ranked_alike, suits_classes
+from .kernel_scores import (
+    LIKELIHOOD_RATIOS,
+    ONE_OUTPUT_ONLY,
+    RATIOS,
+    UNWEIGHTED_ONLY,
+    is_ordinary,
+    ranked_alike,
+    suits_classes,
+)
 from .scorers import score_methods
 
 
@@ -31,10 +39,14 @@ def _method_for(metric: str, models: FittedTogether, is_weighted: bool) -> str |
     if is_of_values != (target.classes is None) or (is_weighted and metric in UNWEIGHTED_ONLY):
         return None
     if target.classes is None:
-        return None if metric == "neg_max_error" and target.n_outputs > 1 else method
+        return None if metric in ONE_OUTPUT_ONLY and target.n_outputs > 1 else method
     classes = target.classes.values
     if METRICS[metric].role == "y_score":
         return method if suits_classes(metric, classes) else None
+    if METRICS[metric].statistic.reads.indicators:
+        return None
+    if metric in LIKELIHOOD_RATIOS:
+        return method if len(classes) == 2 else None
     is_binary = len(classes) == 2 and 1 in classes.tolist()
     return method if is_binary or metric not in RATIOS else None
 

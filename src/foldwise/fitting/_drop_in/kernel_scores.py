@@ -30,10 +30,14 @@ _SELDOM_TIED = {"r2", "neg_mean_squared_error", "neg_root_mean_squared_error"}
 # NumPy adds up this many values one after another, as we do, and more of them in another order.
 _MOST_CLASSES_IN_TURN = 7
 _MEANS_OVER_CLASSES = {"balanced_accuracy", *(f"{ratio}_macro" for ratio in RATIOS)}
-_OF_SEVERAL_CLASSES = {"roc_auc_ovr", "roc_auc_ovr_weighted", "top_k_accuracy"}
-_WITH_POSITIVE_LABEL = {"average_precision", "neg_brier_score"}
-UNWEIGHTED_ONLY = {"neg_max_error", "neg_median_absolute_error"}
-_SHARES_OF_VARIANCE = {"r2", "explained_variance"}
+_OF_PAIRS = {"roc_auc_ovo", "roc_auc_ovo_weighted"}
+_OF_SEVERAL_CLASSES = {"roc_auc_ovr", "roc_auc_ovr_weighted", "top_k_accuracy", *_OF_PAIRS}
+_WITH_POSITIVE_LABEL = {"average_precision", "neg_brier_score", "d2_brier_score"}
+# Their scorers take the greater of two classes as positive.
+LIKELIHOOD_RATIOS = {"positive_likelihood_ratio", "neg_negative_likelihood_ratio"}
+UNWEIGHTED_ONLY = {"neg_max_error", "neg_median_absolute_error", *_OF_PAIRS, *LIKELIHOOD_RATIOS}
+ONE_OUTPUT_ONLY = {"neg_max_error", "neg_mean_poisson_deviance", "neg_mean_gamma_deviance"}
+_SHARES_EXPLAINED = {"r2", "explained_variance", "d2_absolute_error_score"}
 _AS_SCORERS_DO = Options(pos_label=1)
 
 
@@ -51,7 +55,7 @@ def _of_values(metrics: list[str], y: Any, predicted: Array) -> _Columns | None:
     if y.dtype.kind not in "biuf" or predicted.dtype != np.float64 or y.size != predicted.size:
         return None
     if y.size > len(y):
-        metrics = [metric for metric in metrics if metric != "neg_max_error"]
+        metrics = [metric for metric in metrics if metric not in ONE_OUTPUT_ONLY]
     return _Columns(metrics, y, "y_pred", predicted)
 
 
@@ -70,10 +74,10 @@ def suits_classes(metric: str, classes: Array) -> bool:
 
 def _suits_scores(metric: str, classes: Array, scores: Array) -> bool:
     if not suits_classes(metric, classes) or (
-        METRICS[metric].is_loss and scores.dtype != np.float64
+        METRICS[metric].needs_probabilities and scores.dtype != np.float64
     ):
         return False
-    return not metric.startswith("roc_auc_ovr") or bool(np.allclose(1, scores.sum(axis=1)))
+    return not metric.startswith("roc_auc_ov") or bool(np.allclose(1, scores.sum(axis=1)))
 
 
 def _of_scores(metrics: list[str], fitted: Fitted, y: Any, method: str) -> _Columns | None:
@@ -99,9 +103,14 @@ def _columns(
     if is_of_values:
         return _of_values(metrics, y, output)
     if method == "predict":
+        classes = getattr(fitted.last_step, "classes_", [1])
+        # A model of several outputs has a list of classes for each.
+        seen = [] if np.ndim(classes[0]) else np.asarray(classes).tolist()
         # Their scorers fail if the model has not seen the positive class.
-        if 1 not in np.asarray(getattr(fitted.last_step, "classes_", [1])).tolist():
+        if 1 not in seen:
             metrics = [metric for metric in metrics if metric not in RATIOS]
+        if seen[1:] != [1]:
+            metrics = [metric for metric in metrics if metric not in LIKELIHOOD_RATIOS]
         return _Columns(metrics, y, "y_pred", output)
     return _of_scores(metrics, fitted, y, method)
 
@@ -115,7 +124,7 @@ def _evaluate(columns: _Columns, weights: Array | None) -> dict[str, float]:
 
 def is_ordinary(metric: str, values: Any) -> Any:
     """A constant target scores exactly 0 or 1 here, but in scikit-learn what rounding leaves."""
-    if metric in _SHARES_OF_VARIANCE:
+    if metric in _SHARES_EXPLAINED:
         return (values != 0) & (values != 1) & np.isfinite(values)
     return np.isfinite(values)
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from ... import plots
 from ..._compat.sklearn_names import has_callbacks, overrides_private_methods, validate_parameters
+from ..._plots import search as plots
 from ...splitters._checks import ignored_groups_error
 from .._cv import read_cv
 from .._cv_kinds import ignores_groups
@@ -142,7 +142,7 @@ class Search:
             self.best_score_ = results[f"mean_test_{name}"][self.best_index_]
         self.best_params_ = results["params"][self.best_index_]
 
-    def plot(self, metric: str | None = None) -> Any:
+    def plot(self, metric: str | None = None, *, ax: Any = None) -> Any:
         """Draw the score against each parameter. Needs the ``plot`` extra.
 
         At each value, the best candidate is drawn with one standard deviation over the folds each
@@ -152,6 +152,8 @@ class Search:
         ----------
         metric : str, optional
             Which of several scores. By default, that of `refit`, or else the first.
+        ax : matplotlib.axes.Axes or a sequence of them, optional
+            Where to draw. If there are more parameters than axes, a note names those left out.
 
         Returns
         -------
@@ -181,4 +183,5 @@ class Search:
             results[f"std_test_{name}"],
             self.scoring if is_only_score else name,
             getattr(self, "best_index_", None),
+            ax,
         )

@@ -55,7 +55,8 @@ def as_result(spec: FitSpec, gathered: Gathered, folds: Folds, y: Any, weights: 
             copy.copy(column.groups),
             outputs,
             dict(vars(spec.options)),
-            weights is not None,
+            copy.copy(weights),
+            {name: metric for name, metric in spec.metrics.items() if isinstance(metric, str)},
         ),
     )
 

@@ -12,21 +12,13 @@ from ..._metrics.functions import takes_keyword
 from ..._metrics.metric import Metric
 from ..._statistics.data import open_data
 from ..._statistics.executor import execute
-from ...scoring._arguments import read_metrics
+from ...scoring._arguments import as_score_matrix, read_metrics
 from ...scoring._evaluate import Evaluation, evaluate
 from .._outputs import PREDICTIONS
 from .outputs import method_for
-from .spec import FitSpec
+from .spec import FitSpec, is_multilabel
 
 _MOST_ROWS_REHEARSED = 100
-
-
-def _as_y_score(outputs: dict[str, Any], method: str) -> Any:
-    """A regressor's predictions are its scores. Several labels have a column each."""
-    scores = outputs[method if method in outputs else PREDICTIONS]
-    if isinstance(scores, list):
-        return np.column_stack([of_label[:, -1] for of_label in scores])
-    return scores
 
 
 def score_outputs(
@@ -42,7 +34,9 @@ def score_outputs(
         if method == PREDICTIONS:
             columns["y_pred"] = outputs[method]
         else:
-            columns["y_score"] = _as_y_score(outputs, method)
+            # A regressor's predictions are its scores.
+            scores = outputs[method if method in outputs else PREDICTIONS]
+            columns["y_score"] = as_score_matrix(scores)
         result.add(evaluate(metrics, folds, columns, spec.options))
     return result
 
@@ -72,6 +66,11 @@ def rehearse_scoring(spec: FitSpec, tested_y: Any, weights: Any) -> None:
     if len(spec.classes) == 1 and len(spec.classes[0]) <= _MOST_ROWS_REHEARSED:
         (truth,) = spec.classes
         outputs = dict.fromkeys(spec.methods, np.eye(len(truth)))
+    elif named and is_multilabel(spec.classes):
+        truth = np.repeat(np.eye(2, 1), len(spec.classes), axis=1)
+        outputs = dict.fromkeys(spec.methods, truth)
+        # These rows have no column names for `labels` to find.
+        spec = replace(spec, options=replace(spec.options, labels=None))
     elif not spec.classes and set(named.values()) - {"r2"} and tested_y is not None:
         truth = _telling_rows(tested_y)
     if named and truth is not None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from ..._blocks import is_dask
@@ -44,7 +45,9 @@ class FitSpec:
 
 def target_classes(estimator: Any, y: Any) -> list[Array]:
     """Check the target, and return the classes of each output of a classifier."""
-    kind = None if y is None or sparse.issparse(y) else kind_of(estimator)
+    kind = None if y is None else kind_of(estimator)
+    if sparse.issparse(y):
+        return [np.arange(2)] * y.shape[1] if kind == "classifier" and y.shape[1] > 1 else []
     if is_dask(y):
         return [distinct_values(y, "y").values] if kind == "classifier" and y.ndim == 1 else []
     if kind == "regressor":
@@ -90,20 +93,27 @@ def _chosen_methods(methods: Any, estimator: Any, possible: list[str]) -> list[s
     return chosen
 
 
+def is_multilabel(classes: list[Array]) -> bool:
+    return len(classes) > 1 and max(map(len, classes)) <= 2
+
+
 def _serving(metric: Metric, methods: list[str], classes: list[Array]) -> str | None:
     """The method, among these, whose output a metric reads."""
     # A function may rank a regressor's predictions.
     if metric.role == "y_pred" or (metric.is_function and not classes):
         return PREDICTIONS if PREDICTIONS in methods else None
     method = method_for(metric, methods)
-    takes_outputs = len(classes) == 1 or (metric.is_function and max(map(len, classes)) <= 2)
+    takes_labels = metric.is_function or metric.multilabel is not None
+    takes_outputs = len(classes) == 1 or (takes_labels and is_multilabel(classes))
     return method if takes_outputs and method in methods and method in _able(metric) else None
 
 
 def _able(metric: Metric) -> list[str]:
     if metric.role == "y_pred":
         return [PREDICTIONS]
-    takes_decisions = metric.prefers_decisions or not (metric.is_function or metric.is_loss)
+    takes_decisions = metric.prefers_decisions or not (
+        metric.is_function or metric.needs_probabilities
+    )
     return [PROBABILITIES, DECISIONS] if takes_decisions else [PROBABILITIES]
 
 

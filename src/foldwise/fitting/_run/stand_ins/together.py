@@ -10,10 +10,12 @@ import numpy as np
 from ...._blocks.computed_table import ComputedTable
 from ...._caching import cached
 from ...._metrics.table import METRICS
+from ...._statistics.baselines import AgainstMedians
+from ...._statistics.class_pairs import PairAreas
 from ...._statistics.data import ScoringData
 from ...._statistics.executor import execute
 from ...._statistics.grouping import Grouping
-from ...._statistics.medians import MiddleErrors
+from ...._statistics.medians import MiddleValues
 from ...._statistics.options import Options
 from ...._statistics.ranks import CheckedRanks, ClassRanks
 from ...._statistics.scatter_forms import Form
@@ -30,7 +32,7 @@ from .summaries import Summaries, sklearn_on_threads
 
 # The room for outputs that must be held: this share of X, or at least so many bytes.
 _SHARE_OF_X, _LEAST_BYTES = 1 / 16, 1 << 23
-_NEED_EVERY_ROW = (CheckedRanks, ClassRanks, MiddleErrors)
+_NEED_EVERY_ROW = (CheckedRanks, ClassRanks, PairAreas, MiddleValues, AgainstMedians)
 
 
 @dataclass(frozen=True)
