@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import foldwise as fw
 
-from ..sklearn_metrics import FUNCTIONS, OF_CLASSES, OF_SCORES, OF_VALUES
+from ..sklearn_metrics import FUNCTIONS, OF_CLASSES, OF_LABELS, OF_SCORES, OF_VALUES
 from .base import SKLEARN, Case, Workload, close, rng
 
 _TEN_OF_CLASSES = [
@@ -35,6 +35,9 @@ def inputs(name, n, n_classes=2, k=10):
     if name in OF_VALUES:
         y = random.lognormal(size=n)
         return folds, y, y * random.lognormal(0, 0.3, n)
+    if name in OF_LABELS:
+        y = random.random((n, n_classes)) < 0.3
+        return folds, y.astype(np.int8), (y ^ (random.random(y.shape) < 0.1)).astype(np.int8)
     if n_classes == 2:
         y = (random.random(n) < 0.1).astype(np.int64)
         chances = 1 / (1 + np.exp(2 - 2 * y - random.normal(size=n)))
@@ -222,6 +225,12 @@ _MULTICLASS = [
     "top_k_accuracy",
     "roc_auc_ovr",
 ]
+_UNWEIGHTED_ONLY = [
+    ("specificity", 2),
+    ("d2_log_loss_score", 2),
+    ("roc_auc_ovo", 5),
+    ("f1_samples", 5),
+]
 _OTHERS = [
     (name, 2)
     for name in ["balanced_accuracy", "cohen_kappa", "brier_score", *OF_VALUES]
@@ -247,7 +256,7 @@ WORKLOADS = [
             partial(_against_sklearn, name, n_classes, weighted),
             10,
         )
-        for weighted, listed in ((False, _OTHERS), (True, _WEIGHTED))
+        for weighted, listed in ((False, _OTHERS + _UNWEIGHTED_ONLY), (True, _WEIGHTED))
         for name, n_classes in listed
     ),
     row("ten metrics of class counts", 10**7, _ten_metrics, 1 / 1.2),
