@@ -153,7 +153,7 @@ def _many_scores():
             "70 smallest of 100 segments",
         ),
         (lambda: fw.interval(None, _Y[:9], _Y[:9], metric="accuracy").plot(), "too little data"),
-        (lambda: _curves().plot("precision"), "No mean at"),
+        (lambda: _curves().plot("precision"), "undefined in some fold"),
         (lambda: fw.curves(_IDS, _Y * (_IDS > 0), _CHANCES).plot("roc"), "undefined: 1 fold"),
         (lambda: fw.curves(_IDS, _Y * (_IDS > 0), _CHANCES).plot("precision_recall"), "1 fold."),
         (lambda: fw.out_of_fold(DummyClassifier(), _IDS, _Y).plot(), "95% interval"),

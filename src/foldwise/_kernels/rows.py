@@ -129,6 +129,28 @@ def keep_between(values: Array, low: float, high: float, kept: int, out: Array) 
 
 
 @kernel
+def shared_items(
+    first: tuple[Array, Array],
+    second: tuple[Array, Array],
+    seen_in: Array,
+    out: tuple[Array, Array],
+) -> None:
+    """Write the items that each row has in both. Each is where its rows start, and their items.
+
+    `seen_in` has a -1 for each possible item. The items of `out` need room for one more.
+    """
+    n_shared = 0
+    for row in range(len(first[0]) - 1):
+        for j in range(second[0][row], second[0][row + 1]):
+            seen_in[u64(second[1][u64(j)])] = row
+        for j in range(first[0][row], first[0][row + 1]):
+            item = first[1][u64(j)]
+            out[1][u64(n_shared)] = item
+            n_shared += seen_in[u64(item)] == row
+        out[0][row + 1] = n_shared
+
+
+@kernel
 def put(rows: Array, values: Array, out: Array) -> None:
     """``out[rows] = values``."""
     for i in range(len(rows)):

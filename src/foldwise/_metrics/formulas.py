@@ -27,11 +27,11 @@ def root_mean(means: Means, _: Options) -> Array:
 
 
 def median(middles: Finished, _: Options) -> Array:
-    return row_means(middles.values)
+    return row_means(middles.by_subset())
 
 
 def as_finished(finished: Finished, _: Options) -> Array:
-    return finished.values
+    return finished.by_subset()
 
 
 def maximum(largest: Largest, _: Options) -> Array:

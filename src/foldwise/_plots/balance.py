@@ -51,7 +51,7 @@ def balance(names: Array, layout: Array | None, contents: Contents, ax: Any) -> 
     # What the folds hold is the last panel to be left out, but it is drawn on the right.
     content_axes = canvas.axes[-1]
     if layout is None:
-        canvas.note(f"Left out: {_WHERE}, which is evenly along the rows.")
+        canvas.note(f"Left out: {_WHERE}, as they are spread evenly.")
     elif len(canvas.axes) > 1:
         _draw_layout(canvas.axes[0], layout, contents.sizes)
     if contents.quantiles is not None:
@@ -82,7 +82,7 @@ def _draw_quantiles(axes: "Axes", quantiles: Array) -> None:
     k = len(quantiles)
     folds = np.arange(k)
     low, lower_quartile, median, upper_quartile, high = quantiles.T
-    axes.hlines(folds, low, high)
+    axes.hlines(folds, low, high, linewidth=min(1.5, 30 / k))
     axes.hlines(folds, lower_quartile, upper_quartile, linewidth=min(7, 100 / k))
     axes.plot(median, folds, "|", color="C1", markersize=min(12, 150 / k), markeredgewidth=2)
     axes.set(title="The target in each fold", xlabel="5, 25, 50, 75 and 95% quantiles")
@@ -100,4 +100,11 @@ def _draw_shares(axes: "Axes", sizes: Array, shares: dict[Any, Array]) -> None:
     axes.set(title="What each fold holds", xlabel="times an even share")
     left, right = axes.get_xlim()
     axes.set_xlim(min(left, 0.95), max(right, 1.05))
-    add_legend(axes, marks, ["all rows", *shares], loc="upper left", bbox_to_anchor=(1, 1))
+    add_legend(
+        axes,
+        marks,
+        ["all rows", *shares],
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        markerscale=6 / marker_size(k),
+    )

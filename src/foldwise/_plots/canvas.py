@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MOST_TICKS = 12
 LONGEST_LABEL = 30
 _MOST_PANELS_ACROSS = 3
-_NOTE_LETTERS_AN_INCH, _MOST_NAMED = 13, 4
+_NOTE_LETTERS_AN_INCH, _MOST_NAMED = 16, 4
 
 
 def short(value: Any, longest: int = LONGEST_LABEL) -> str:
@@ -113,9 +113,10 @@ def label_rows(axes: "Axes", names: Any, title: str, most: int = MOST_TICKS) -> 
 def slant_ticks(axes: "Axes") -> None:
     """Turn the labels of the x axis, if they would run into each other."""
     labels = axes.get_xticklabels()
+    angle = 30 if len(labels) <= MOST_TICKS // 2 else 70
     if len(labels) * max(len(label.get_text()) + 1 for label in labels) > LONGEST_LABEL:
         for label in labels:
-            label.set(rotation=30, horizontalalignment="right", rotation_mode="anchor")
+            label.set(rotation=angle, horizontalalignment="right", rotation_mode="anchor")
 
 
 def marker_size(n_rows: int) -> float:

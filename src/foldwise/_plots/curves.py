@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._display import as_text
+from .._messages import counted
 from .._typing import Array
 from .canvas import Canvas, marker_size
 
@@ -44,9 +45,11 @@ def _draw_mean(canvas: Canvas, x: Array, by_fold: Array, **style: Any) -> None:
     if not is_defined.any():
         return
     by_fold = by_fold[is_defined]
-    (line,) = axes.plot(x, by_fold.mean(axis=0), **style)
+    mean = by_fold.mean(axis=0)
+    (line,) = axes.plot(x, mean, **style)
     if len(by_fold) > 1:
         edges, meaning = _spread(by_fold)
+        edges[:, np.isnan(mean)] = np.nan
         axes.fill_between(x, *edges, color=line.get_color(), alpha=0.2, linewidth=0)
         canvas.note(f"The mean, within {meaning}.")
 
@@ -88,8 +91,8 @@ def by_threshold(metric: str, thresholds: Array, values: Array, ax: Any) -> "Fig
     _draw_mean(canvas, thresholds, values, marker="." if len(thresholds) <= 30 else "")
     is_defined = np.isfinite(values)
     is_shown = is_defined[is_defined.any(axis=1)].all(axis=0) & np.isfinite(thresholds)
-    if n_hidden := np.count_nonzero(~is_shown):
-        canvas.note(f"No mean at {n_hidden:,} of {len(thresholds):,} thresholds, as undefined.")
+    if n_hidden := int(np.count_nonzero(~is_shown)):
+        canvas.note(f"Left out, as undefined in some fold: {counted(n_hidden, 'threshold')}.")
     axes.set_title(f"{metric} by threshold")
     return canvas.finish()
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_MOST_CLASSES_NAMED, _MOST_CLASSES_WITH_COUNTS = 16, 4
+
 
 class Extras(NamedTuple):
     """For some metrics, the `bounds` of a 95% interval, and the `training` scores by fold."""
@@ -39,11 +41,13 @@ def by_fold(
     if classes is not None:
         labels += map(short, classes[:MOST_TICKS])
     height = 3.2 if len(names) > 1 or classes is not None else 1.8
-    canvas = Canvas(ax, list(values), 3.4 + room_for(labels), height + 0.3 * (classes is not None))
+    canvas = Canvas(ax, list(values), 3.4 + room_for(labels), height + (classes is not None))
     for axes, (metric, of_folds) in zip(canvas.axes, values.items(), strict=False):
         axes.set_title(short(metric), parse_math=False)
         if classes is not None and of_folds.ndim > 1:
             _draw_confusion_matrix(axes, of_folds.sum(axis=0), classes)
+            if len(classes) > _MOST_CLASSES_NAMED:
+                canvas.note(f"Only some of the {len(classes):,} classes are named.", axes)
             continue
         _draw_fold_scores(axes, of_folds, names)
         canvas.note_undefined(of_folds, "fold", axes)
@@ -61,9 +65,14 @@ def by_fold(
 def _draw_confusion_matrix(axes: "Axes", counts: Array, classes: Array) -> None:
     axes.figure.colorbar(axes.imshow(counts, cmap="Blues", vmin=0, aspect="auto"), ax=axes)
     axes.set(xlabel="predicted", ylabel="true")
-    label_ticks(axes.xaxis, classes, longest=LONGEST_LABEL // 2)
-    label_ticks(axes.yaxis, classes)
+    label_ticks(axes.xaxis, classes, _MOST_CLASSES_NAMED, LONGEST_LABEL // 2)
+    label_ticks(axes.yaxis, classes, _MOST_CLASSES_NAMED)
     slant_ticks(axes)
+    if len(classes) <= _MOST_CLASSES_WITH_COUNTS:
+        # Beside a common class, colour alone would not show a rare one.
+        for (true, predicted), count in np.ndenumerate(counts):
+            color = "white" if count > counts.max() / 2 else "black"
+            axes.text(predicted, true, f"{count:.6g}", color=color, ha="center", va="center")
 
 
 def _draw_fold_scores(axes: "Axes", of_folds: Array, names: Array) -> None:

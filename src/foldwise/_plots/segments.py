@@ -47,7 +47,7 @@ def scores(
             axes.plot(cells[shown].ravel(), rows.repeat(n_folds), ".", color="grey", alpha=0.4)
         axes.plot(pooled[shown], rows, "o", color="C0")
         axes.set_title(short(metric), parse_math=False)
-        axes.set_xlabel("pooled, among the folds' own" if n_folds > 1 else "score")
+        axes.set_xlabel("pooled, and in grey each fold" if n_folds > 1 else "score")
         axes.locator_params(axis="x", nbins=5)
         canvas.note_undefined(pooled[shown], "segment", axes)
     return canvas.finish()

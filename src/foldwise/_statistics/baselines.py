@@ -100,7 +100,7 @@ class AgainstMedians(Derived[ErrorsAndDeviations]):
 
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> ErrorsAndDeviations:
         facts, (errors, sizes, middles) = executor.facts, ingredients
-        centres = [middles.values]
+        centres = [middles.by_subset()]
         if facts.n_folds > 1:
             centres.append(middles.pooled().repeat(facts.n_folds, axis=0))
         # A subset with no weight has no median.

@@ -149,7 +149,4 @@ def in_bundles(
         partial(_receive, bundling, work, facts.distributed),
         (np.unique(wholes[places]) * n_outcomes).tolist(),
     )
-    return Finished(
-        np.concatenate([each.values for each in received], axis=-1),
-        lambda: np.concatenate([each.pooled() for each in received], axis=-1),
-    )
+    return Finished.joined(received, partial(np.concatenate, axis=-1))

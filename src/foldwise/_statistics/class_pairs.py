@@ -19,8 +19,9 @@ from .ranks import Ranks, rank, rank_ingredients
 from .statistic import CLASS_SCORES, Derived, Finished, Statistic, segment_sums
 
 
-def _mean_area(ranks: Ranks) -> Array:
+def _mean_area(ranked: Array) -> Array:
     """Over the pairs of classes that both have rows."""
+    ranks = Ranks(*ranked)
     with np.errstate(invalid="ignore"):
         negatives = (ranks.negatives * (ranks.positives > 0)).sum(axis=1)
         return np.minimum(ranks.beaten.sum(axis=1) / negatives, 1)
@@ -36,9 +37,7 @@ class PairAreas(Derived[Finished]):
     def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
         return ClassTotals(), *rank_ingredients(facts)
 
-    def _ranks(self, executor: Executor, totals: Array) -> Ranks:
-        if executor.facts.scores.width <= 2:
-            return rank(executor, [binary_ranking(executor.facts)])
+    def _ranks(self, executor: Executor, totals: Array) -> Finished:
         present = np.where(totals > 0, totals, 1)
 
         def ranking(code: int) -> Ranking:
@@ -49,9 +48,13 @@ class PairAreas(Derived[Finished]):
 
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Finished:
         facts, totals = executor.facts, ingredients[0]
-        values = pooled = _mean_area(self._ranks(executor, totals))
-        if facts.n_folds > 1:
-            # Over all the folds, the classes have other shares, and so the rows other weights.
-            of_segments = segment_sums(totals, facts.n_segments).repeat(facts.n_folds, axis=0)
-            pooled = _mean_area(self._ranks(executor, of_segments).collapse(facts.n_segments))
-        return Finished(values, pooled.copy)
+        if facts.scores.width <= 2:
+            ranked = rank(executor, [binary_ranking(facts)])
+            return Finished.joined([ranked], lambda only: _mean_area(only[0]))
+        values = _mean_area(self._ranks(executor, totals).by_subset())
+        if facts.n_folds == 1:
+            return Finished(values.copy, values.copy)
+        # Over all the folds, the classes have other shares, and so the rows other weights.
+        of_segments = segment_sums(totals, facts.n_segments).repeat(facts.n_folds, axis=0)
+        pooled = self._ranks(executor, of_segments).pooled
+        return Finished(values.copy, lambda: _mean_area(pooled()))

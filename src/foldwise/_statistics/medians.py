@@ -103,7 +103,4 @@ class MiddleValues(Derived[Finished]):
         )
         n_outputs = executor.table.reduce(executor.bind(_n_outputs), max)
         outputs = [find(executor, output) for output in range(n_outputs)]
-        return Finished(
-            np.array([each.values for each in outputs]).T,
-            lambda: np.array([each.pooled() for each in outputs]).T,
-        )
+        return Finished.joined(outputs, np.column_stack)

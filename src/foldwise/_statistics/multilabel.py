@@ -60,7 +60,7 @@ class RowRatios:
         numerators, denominators = self.terms(*_by_row(_ones(block)))
         is_defined = denominators > 0
         columns = numerators / np.where(is_defined, denominators, 1), is_defined, ~is_defined
-        return sum_by_subset(block, np.array(columns).T)
+        return sum_by_subset(block, np.array(columns, np.float64).T)
 
 
 def _by_subset_and_label(block: Block, ones: sparse.csr_array) -> Crosstab:

@@ -120,14 +120,11 @@ def _rank_in_ranges(executor: Executor, ranking: Ranking) -> Finished:
     # their last bits, would reach two ranges or none, so scores that vary are refused.
     if sample and facts.distributed and sent.checksum != sample.checksums[ranking.column]:
         raise changed_error(facts.names["y_score"])
-    totals, n_segments = sent.totals.sum(axis=0), facts.n_segments
-
-    def pooled() -> Array:
-        sums = np.add.reduce([each.pooled() for each in destinations])
-        return np.concatenate([segment_sums(totals.T, n_segments).T, sums])
-
-    sums = np.add.reduce([each.values for each in destinations])
-    return Finished(np.concatenate([totals, sums]), pooled)
+    totals = sent.totals.sum(axis=0)
+    of_outcomes = Finished(totals.copy, segment_sums(totals.T, facts.n_segments).T.copy)
+    return Finished.joined(
+        [of_outcomes, Finished.joined(destinations, np.add.reduce)], np.concatenate
+    )
 
 
 def _rank_in_bundles(executor: Executor, ranking: Ranking) -> Finished:
@@ -145,20 +142,14 @@ def rank_ingredients(facts: Facts) -> Sequence[Statistic[Any]]:
     return (ScoreSample(),) if facts.distributed or _is_long(facts) else ()
 
 
-def rank(executor: Executor, rankings: Iterable[Ranking]) -> Ranks:
-    """With a column for each of the `rankings`."""
+def _side_by_side(by_ranking: list[Array]) -> Array:
+    return by_ranking[0][:, :, None] if len(by_ranking) == 1 else np.stack(by_ranking, axis=2)
+
+
+def rank(executor: Executor, rankings: Iterable[Ranking]) -> Finished:
+    """The four arrays of `Ranks`, with a column for each of the `rankings`."""
     rank_one = _rank_in_bundles if has_many_segments(executor.facts) else _rank_in_ranges
-    # Each holds the four arrays of `Ranks`, by subset.
-    ranked = [rank_one(executor, ranking) for ranking in rankings]
-
-    def joined(by_ranking: list[Array]) -> Array:
-        return by_ranking[0][:, :, None] if len(by_ranking) == 1 else np.stack(by_ranking, axis=2)
-
-    @cache
-    def collapsed() -> Ranks:
-        return Ranks(*joined([each.pooled() for each in ranked]))
-
-    return replace(Ranks(*joined([each.values for each in ranked])), collapsed=collapsed)
+    return Finished.joined([rank_one(executor, ranking) for ranking in rankings], _side_by_side)
 
 
 @dataclass(frozen=True)
@@ -177,7 +168,8 @@ class ClassRanks(Derived[Ranks]):
         return rank_ingredients(facts)
 
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Ranks:
-        return rank(executor, self._rankings(executor.facts))
+        ranked = rank(executor, self._rankings(executor.facts))
+        return replace(Ranks(*ranked.by_subset()), collapsed=cache(lambda: Ranks(*ranked.pooled())))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from .._blocks import ComputedRows, Partition, Scratch, as_kernel_array, is_mapp
 from .._caching import cached
 from .._columns import Numbers, refuse_rows
 from .._columns.features import Features
-from .._columns.indicators import indicator_matrix
+from .._columns.indicators import block_of, indicator_matrix, shared_ones
 from .._frames import select_columns
 from .._typing import Array, Rows
 from .classes import Classes, WrongGuessError
@@ -172,13 +172,13 @@ class Block:
 
     def indicators(self, role: str) -> sparse.csr_array:
         if role not in self._indicators:
-            self._indicators[role] = self.data.indicators(role)[self.rows]
+            self._indicators[role] = block_of(self.data.indicators(role), self.rows)
         return self._indicators[role]
 
     @cached
     def shared_ones(self) -> sparse.csr_array:
         """The labels that are both true and predicted."""
-        return self.indicators("y_true").multiply(self.indicators("y_pred"))
+        return shared_ones(self.indicators("y_true"), self.indicators("y_pred"))
 
     def codes(self, classes: Classes, role: str) -> Array:
         return self.data.codes(classes, role)[self.rows]

@@ -5,7 +5,6 @@ It holds no data. It is `Mergeable`, or it is `Derived` from others.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
@@ -64,27 +63,37 @@ def segment_sums(by_subset: Array, n_segments: int) -> Array:
     return np.einsum("ij...->i...", by_segment(by_subset, n_segments))
 
 
-@dataclass
-class Finished:
-    """Values by subset that cannot be merged. `pooled` gives them by segment."""
+class Finished(NamedTuple):
+    """Values that cannot be merged, so each function works them out from rows that it holds."""
 
-    values: Array
+    by_subset: Callable[[], Array]
     pooled: Callable[[], Array]
 
     @classmethod
     def of(cls, compute: Callable[[int], Array], n_folds: int, *, can_wait: bool) -> "Finished":
         """`compute` takes the number of subsets to treat as one.
 
-        Few callers want the pooled values, so they wait to be asked for, unless the rows would be
-        gone by then, as on Dask.
+        Few callers want both, so each waits to be asked for, unless the rows would be gone by then,
+        as on Dask.
         """
-        values = compute(1)
         if n_folds == 1:
-            return cls(values, values.copy)
-        return cls(values, partial(compute, n_folds) if can_wait else compute(n_folds).copy)
+            values = compute(1)
+            return cls(values.copy, values.copy)
+        if can_wait:
+            return cls(partial(compute, 1), partial(compute, n_folds))
+        return cls(compute(1).copy, compute(n_folds).copy)
+
+    @classmethod
+    def joined(
+        cls, parts: Sequence["Finished"], join: Callable[[list[Array]], Array]
+    ) -> "Finished":
+        return cls(
+            lambda: join([part.by_subset() for part in parts]),
+            lambda: join([part.pooled() for part in parts]),
+        )
 
     def collapse(self, n_segments: int) -> "Finished":
-        return Finished(self.pooled(), self.pooled)
+        return Finished(self.pooled, self.pooled)
 
 
 class Statistic(Generic[Result]):
