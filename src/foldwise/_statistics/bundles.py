@@ -24,7 +24,7 @@ from .totals import RowTotals
 
 # Up to either of these, a call for each subset costs little.
 _FEW_SEGMENTS, _FEW_SUBSETS = 32, 256
-_LEAST_ROWS, _MOST_BUNDLES = 1 << 15, 512
+_LEAST_ROWS, _MOST_BUNDLES = 1 << 16, 512
 # A subset of this many rows is quicker on its own.
 _LARGE_SUBSET = 1 << 12
 _BYTES_A_ROW = 20
@@ -110,8 +110,15 @@ class Bundling(NamedTuple):
                 Bundle(rows, slice(keys[i], keys[i + 1], step), firsts[i], n_subsets, n_merged)
             )
 
-        is_long = len(rows.columns[0]) > 2 * _LEAST_ROWS
-        return np.concatenate(run(of_bundle, range(len(keys) - 1), threaded=is_long), axis=-1)
+        # The first shows the shape. The others are copied in on their own threads, while in cache.
+        of_first, ends = of_bundle(0), [(first - firsts[0]) // n_merged for first in firsts]
+        joined = np.empty((*of_first.shape[:-1], ends[-1]))
+
+        def place(i: int) -> None:
+            joined[..., ends[i] : ends[i + 1]] = of_bundle(i) if i else of_first
+
+        run(place, range(len(keys) - 1), threaded=len(rows.columns[0]) > _LEAST_ROWS)
+        return joined
 
 
 def _send(
@@ -149,4 +156,6 @@ def in_bundles(
         partial(_receive, bundling, work, facts.distributed),
         (np.unique(wholes[places]) * n_outcomes).tolist(),
     )
+    if len(received) == 1:
+        return received[0]
     return Finished.joined(received, partial(np.concatenate, axis=-1))
