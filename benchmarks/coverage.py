@@ -1,6 +1,7 @@
 """How often intervals hold the truth, over the whole grid of simulations."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any, NamedTuple
 
 import joblib
@@ -13,7 +14,11 @@ TRIALS = max(int(300 * SCALE), 1)
 RETRIALS = max(int(2000 * SCALE), 1)
 FITTED_LAYOUTS = ["2,000 rows", "300 rows", "400 groups of 5", "200 groups of 1000 / rank"]
 GROUPED_LAYOUTS = ["400 groups of 5", "30 groups of 70"]
+WEIGHTED_LAYOUTS = ["2,000 rows", "300 rows", "400 groups of 5"]
+RANKED_POPULATIONS = ["40.0% positive, AUC 0.75", "2.5% positive, AUC 0.95", "t(5) errors"]
 TARGET = 0.92
+# The share of leaderboards of six equal models that show no p-value under 0.05.
+TARGET_OF_LEADERBOARDS = 0.93
 # Squares of t(3) errors have no variance.
 TARGET_WITHOUT_VARIANCE = 0.85
 _OF_SQUARES = ("squared", "r2")
@@ -30,7 +35,11 @@ class Cell(NamedTuple):
 
     @property
     def target(self):
-        is_wild = self.subject == "t(3) errors" and any(own in self.metric for own in _OF_SQUARES)
+        if self.question == "leaderboard":
+            return TARGET_OF_LEADERBOARDS
+        is_wild = self.subject.startswith("t(3) errors") and any(
+            own in self.metric for own in _OF_SQUARES
+        )
         return TARGET_WITHOUT_VARIANCE if is_wild else TARGET
 
 
@@ -74,16 +83,30 @@ def _worst(cells, count):
     ]
 
 
+def _weighted(simulation):
+    return [
+        cell._replace(subject=f"{cell.subject}; weights: {weighting}")
+        for weighting in simulation.WEIGHTINGS
+        for cell in _run(
+            partial(simulation.simulate, weighting=weighting),
+            WEIGHTED_LAYOUTS,
+            simulation.POPULATIONS,
+        )
+    ]
+
+
 def report():
     # asv imports every module here, without the repository on its path.
     from tests import simulation
 
     drawn = _run(simulation.simulate, simulation.LAYOUTS, simulation.POPULATIONS)
     fitted = _run(simulation.simulate_fits, FITTED_LAYOUTS, simulation.FITTED)
-    usual = [cell for cell in drawn if cell.target == TARGET]
+    usual, weighted = [cell for cell in drawn if cell.target == TARGET], _weighted(simulation)
     kinds = {
         **{own: [cell for cell in usual if cell.question == own] for own in simulation.QUESTIONS},
-        "squares of t(3) errors": [cell for cell in drawn if cell.target != TARGET],
+        "with weights": [cell for cell in weighted if cell.target == TARGET],
+        "squares of t(3) errors": [cell for cell in drawn + weighted if cell.target != TARGET],
+        "leaderboards": _run(simulation.simulate_leaderboards, FITTED_LAYOUTS, RANKED_POPULATIONS),
         "fitted models": fitted,
         "failures of whole groups": _run(
             simulation.simulate, GROUPED_LAYOUTS, simulation.BEYOND_REACH

@@ -47,11 +47,10 @@ def test_best_first_with_intervals_and_adjusted_p_values(metric):
     [("2,000 rows", "roc_auc"), ("2,000 rows", "accuracy"), ("400 groups of 5", "log_loss")],
 )
 def test_equal_models_are_seldom_told_apart(layout, metric):
-    record = simulation.simulate_leaderboards(
-        layout, "40.0% positive, AUC 0.75", 400, [(metric, "")]
-    )
-    assert record[metric, ""].finite == 400
-    assert 0.93 <= record[metric, ""].coverage < 0.995
+    cell = (metric, "leaderboard")
+    record = simulation.simulate_leaderboards(layout, "40.0% positive, AUC 0.75", 400, [cell])
+    assert record[cell].finite == 400
+    assert 0.93 <= record[cell].coverage < 0.995
 
 
 def test_one_model_and_too_few_rows():

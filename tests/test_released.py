@@ -1,6 +1,8 @@
 """Programs and pickles made with release 0.1.0 keep working. Mend the code, never the record."""
 
+import copyreg
 import doctest
+import io
 import pickle
 from pathlib import Path
 
@@ -42,6 +44,21 @@ def test_its_pickles_give_the_same_values(name):
     loaded = pickle.loads(pickled)
     assert type(loaded) is getattr(fw, name.split()[0])
     assert repr(loaded)
+    np.testing.assert_equal(stored.values(loaded), expected)
+
+
+def test_the_changelog_loads_its_scores_from_the_first_protocols():
+    name = next(name for name in PICKLES if name.split()[0] == "Scores")
+    pickled, expected = PICKLES[name]
+    scores = pickle.loads(pickled)
+
+    class AsThen:
+        def __reduce__(self):
+            state = vars(scores) | {"_values": dict(scores)}
+            return copyreg._reconstructor, (fw.Scores, object, None), state
+
+    page = run_page(Path(__file__).parents[1].joinpath("CHANGELOG.md").read_text())
+    loaded = page["EarlyProtocol"](io.BytesIO(pickle.dumps(AsThen(), protocol=0))).load()
     np.testing.assert_equal(stored.values(loaded), expected)
 
 

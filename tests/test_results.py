@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier
 
 import foldwise as fw
+from foldwise._display import RowTable
 
 from .helpers import MANY, imbalance, one_hot
 from .reference import assert_close
@@ -113,7 +114,7 @@ def test_every_result_prints_converts_and_draws(kind):
     assert 2 <= len(repr(result).splitlines()) < 30
     assert "\x1b" not in repr(result)
     assert "<b>" not in result._repr_html_()
-    if kind not in ("classes", "quantiles", "rows", "out of fold", "scores"):
+    if isinstance(result, RowTable):
         pd.testing.assert_frame_equal(pd.DataFrame(result), pd.DataFrame(result.to_dict()))
     figure = result.plot()
     figure.savefig(io.BytesIO())
@@ -134,6 +135,11 @@ def test_a_frame_of_scores_is_their_table():
         pd.testing.assert_frame_equal(pd.DataFrame(same), expected)
         assert pl.DataFrame(same).columns == list(same) == ["accuracy", "f1"]
         assert same.pooled == scores.pooled
+
+
+def test_a_list_of_intervals_makes_a_frame():
+    intervals = [RESULTS["interval"]()] * 2
+    assert pd.DataFrame(intervals)["low"].tolist() == [intervals[0].low] * 2
 
 
 def _many_scores():

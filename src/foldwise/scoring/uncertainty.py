@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display import Grid, RowTable, as_text
+from .._display import Grid, Tabular, as_text
 from .._intervals.estimation import Inference
 from .._messages import counted
 from .._plots import intervals as plots
@@ -18,7 +18,7 @@ from .segment_intervals import SegmentIntervals
 
 
 @dataclass(frozen=True, repr=False)
-class Interval(RowTable):
+class Interval(Tabular):
     """A metric's mean over the folds, with its uncertainty.
 
     Attributes
