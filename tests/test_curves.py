@@ -119,6 +119,12 @@ def test_each_fold_is_scored_at_the_choice_of_the_others(name):
         assert found.best(name.removeprefix("neg_")).score == -best.score
 
 
+def test_it_may_be_best_to_flag_no_row():
+    best = fw.curves(IDS, Y, CHANCES > 0.5).best(false_positive_cost=100, false_negative_cost=1)
+    assert best.threshold == np.inf
+    assert_close(best.scores, [Y[fold == IDS].mean() for fold in range(4)])
+
+
 def test_noise_earns_no_more_than_chance():
     rng, ids, peaks, honest = np.random.default_rng(2), np.arange(200) % 5, [], []
     for _ in range(200):

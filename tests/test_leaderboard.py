@@ -106,6 +106,14 @@ def _hold_out(seed):
         ({}, {}, IDS, Y[::-1], "not what"),
         ({}, {"y": Y[::-1]}, None, None, "not what"),
         ({"cv": _hold_out(0)}, {"cv": _hold_out(0)}, None, Y, r"y\[result.rows\]"),
+        (
+            {"y": Y == "fraud", "pos_label": 0},
+            {"y": Y == "fraud", "pos_label": None},
+            None,
+            None,
+            "pos_label",
+        ),
+        ({"labels": ["fraud", "legit"]}, {}, None, None, "different labels"),
         ({}, {"sample_weight": WEIGHTS}, None, None, "different sample_weight"),
         ({}, {"pos_label": "legit"}, None, None, "different pos_label"),
         ({"groups": GROUPS}, {"groups": GROUPS % 50}, None, None, "different groups"),
@@ -118,6 +126,25 @@ def test_results_that_cannot_be_paired_are_refused(first, second, folds, y, mess
         fw.compare(folds, y, a, b, metric="roc_auc")
     with pytest.raises(ValueError, match=message):
         fw.leaderboard(folds, y, {"a": a, "b": b}, metric="roc_auc")
+
+
+def test_columns_of_x_are_not_paired_with_as_many_predictions():
+    result = run(cv=fw.ShuffleSplit(5, test_size=0.2, random_state=0))
+    for y, other, options in [
+        (None, VALUES, {}),
+        (Y, VALUES, {}),
+        (None, result, {"groups": GROUPS}),
+    ]:
+        with pytest.raises(ValueError, match=r"result\.rows"):
+            fw.compare(None, y, result, other, metric="roc_auc", **options)
+    rows = result.rows
+    assert abs(fw.compare(None, Y[rows], result, VALUES[rows], metric="roc_auc").estimate) < 0.1
+
+
+def test_results_of_different_k_are_refused():
+    a, b = (run(y=np.arange(600) % 4, pos_label=None, k=k) for k in (1, 3))
+    with pytest.raises(ValueError, match="different k"):
+        fw.compare(None, None, a, b, metric="top_k_accuracy")
 
 
 def test_arguments_settle_what_results_disagree_on():

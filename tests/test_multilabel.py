@@ -42,6 +42,7 @@ CONTAINERS = {
     "pandas": _frame(pd.DataFrame),
     "polars": _frame(pl.DataFrame),
     "dask": lambda matrix: da.from_array(matrix, (110, 2)),
+    "sparse dask": lambda matrix: da.from_array(matrix, (110, -1)).map_blocks(sparse.csr_matrix),
 }
 
 
@@ -85,7 +86,8 @@ def test_across_blocks(name):
 def test_columns_go_by_name():
     y, predicted = _frame(pd.DataFrame)(Y), _frame(pd.DataFrame)(PREDICTED).iloc[:, ::-1]
     expected = loop("f1_macro", IDS, Y, PREDICTED, labels=[1, 3])
-    assert_close(scored("f1_macro", y, predicted, labels=["q", "s"])["f1_macro"], expected)
+    for named in (predicted, predicted.add_prefix("pred_"), predicted.add_suffix("?")):
+        assert_close(scored("f1_macro", y, named, labels=["q", "s"])["f1_macro"], expected)
 
 
 def test_a_function_gets_a_sparse_truth():

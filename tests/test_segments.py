@@ -168,11 +168,37 @@ def test_several_columns(kind):
     assert "2024-01-01 " in repr(pickle.loads(pickle.dumps(scores)))
 
 
-@pytest.mark.parametrize("wrap", [pd.Series, pl.Series, pa.array, lambda s: dd.from_pandas(s, 2)])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        pd.Series,
+        pl.Series,
+        pa.array,
+        lambda s: dd.from_pandas(s, 2),
+        lambda s: dd.from_pandas(s.astype("category"), 2),
+    ],
+)
 def test_days_keep_their_time_zone(wrap):
     days = wrap(pd.Series(_DAYS.tz_localize("Asia/Tokyo")))
     scores = fw.fold_scores(None, np.ones(8), _RIGHT, metrics="accuracy", by=days)
     assert [day.date() for day in scores.segments] == [datetime.date(2024, 1, d) for d in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        pd.Series,
+        pa.array,
+        lambda s: pl.Series(s.tolist(), dtype=pl.Enum(s.cat.categories.tolist())),
+        lambda s: dd.from_pandas(s, 3),
+    ],
+)
+def test_ordered_categories_keep_their_order(wrap):
+    bands = pd.cut(pd.Series([9, 9, 9, 1, 1, 5, 1, 1]), 3, labels=["low", "mid", "high"])
+    scores = fw.fold_scores(None, np.ones(8), _RIGHT, metrics="accuracy", by=wrap(bands))
+    assert scores.segments.tolist() == ["low", "mid", "high"]
+    assert scores.sizes.ravel().tolist() == [4, 1, 3]
+    assert_close(scores.pooled["accuracy"], [0.75, 0, 2 / 3])
 
 
 def test_a_mean_skips_folds_without_the_segment_but_not_undefined_ones():

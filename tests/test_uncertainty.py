@@ -96,7 +96,8 @@ def test_average_precision_has_the_jackknifes_error(ties):
     chances[np.flatnonzero(y == 0)[:2]] = 1
     without = [average_precision_score(y[rows], chances[rows]) for rows in ~np.eye(150, dtype=bool)]
     result = interval("average_precision", None, y, chances)
-    assert result.se == pytest.approx(np.std(without) * np.sqrt(149), rel=0.015)
+    # Ours is a little larger, since a positive there moves its own precision too.
+    assert 1 < result.se / (np.std(without) * np.sqrt(149)) < 1.03
 
 
 def test_one_heavy_row_gets_no_interval():

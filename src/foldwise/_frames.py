@@ -94,6 +94,8 @@ def stack_rows(containers: Sequence[Any]) -> Any:
         return containers[0]
     if hasattr(containers[0], "iloc"):
         return sys.modules["pandas"].concat(containers)
+    if sparse.issparse(containers[0]):
+        return sparse.vstack(containers, format="csr")
     is_masked = any(np.ma.isMaskedArray(container) for container in containers)
     library = np.ma if is_masked else np
     return library.concatenate(containers)

@@ -79,7 +79,7 @@ def read_again(piece: Any, first: Reading, in_order: bool) -> dict[str, Any]:
     """A piece's columns, checked against its first read. If `in_order`, no row may have moved."""
     containers = _containers(piece, first.lengths)
     for name, container in containers.items():
-        if len(container) != first.lengths[name]:
+        if np.shape(container)[0] != first.lengths[name]:
             raise ValueError(
                 f"A Dask partition of {name} changed its length between two reads. persist() it."
             )

@@ -11,6 +11,7 @@ import numpy as np
 from .._blocks import is_dask
 from .._frames import frame_columns, is_a
 from .._messages import list_some
+from .._typing import Array
 from .codes import Codes
 from .encoding import combine, encode
 from .taking import take
@@ -71,7 +72,8 @@ def _item(column: Any, row: int) -> Any:
 def time_zone(column: Any) -> datetime.tzinfo | None:
     """That of a column of times, which must have a row."""
     if is_dask(column):
-        return getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)
+        dtype = getattr(column.dtype, "pyarrow_dtype", column.dtype)
+        return getattr(getattr(dtype, "categories", dtype), "tz", None)
     return getattr(_item(column, 0), "tzinfo", None)
 
 
@@ -88,6 +90,15 @@ def _declared_order(column: Any) -> Any:
     if is_a(column, "pyarrow", "Array", "ChunkedArray") and getattr(column.type, "ordered", False):
         return (column.combine_chunks() if hasattr(column, "chunks") else column).indices
     return None
+
+
+def declared_places(column: Any, values: Array, first_rows: Callable[[], Array]) -> Array | None:
+    """For an ordered categorical, the places of its distinct `values` among the categories."""
+    if is_dask(column):
+        is_ordered = getattr(column.dtype, "ordered", False)
+        return column.dtype.categories.get_indexer(values) if is_ordered else None
+    places = _declared_order(column)
+    return None if places is None else np.asarray(places)[first_rows()]
 
 
 def _split_zone(text: str) -> _ZonedText:

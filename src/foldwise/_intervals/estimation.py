@@ -115,8 +115,10 @@ def _infer(
         zero = np.zeros_like(mean)
         return Inference(zero, zero, zero, zero, refusals, p_value=1.0)
     first, last = models[0].influence, models[-1].influence
-    fall = units.repeats * np.maximum(first.fall, last.fall)
-    rise = units.repeats * np.maximum(first.rise, last.rise)
+    # A row that was not seen may be a heavy one, and tested in every repeat.
+    n_counted = units.repeats * models[0].folds.heaviness()
+    fall = n_counted * np.maximum(first.fall, last.fall)
+    rise = n_counted * np.maximum(first.rise, last.rise)
     refusals.add(
         (error.se == 0) & (fall == 0) & (rise == 0),
         lambda _: "every row scores the same, which shows no spread to estimate from",

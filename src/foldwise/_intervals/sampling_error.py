@@ -17,6 +17,7 @@ from .units import Units
 # Below these, a nominal 95% interval covers markedly less.
 _LEAST_EVENTS = 20
 _LEAST_GROUPS = 20
+_LEAST_HEAVY_ROWS = 40
 _LEAST_EFFECTIVE_GROUPS = 10
 # A rare class lies less evenly than the rows do.
 _LEAST_EFFECTIVE_GROUPS_OF_A_CLASS = 4
@@ -144,12 +145,20 @@ def _of_rows(
     folds: SegmentFolds,
     n_centres: Array,
     repeats: Array,
+    refusals: Refusals,
 ) -> SamplingError:
     n_rows = all_events[0].total
     error, n = _of_units(influences, folds.segments, n_rows, scale, repeats), n_rows / repeats
     # A few heavy rows are as hard to learn from as a few large groups. Equal ones are not.
-    unevenness = np.maximum(1 - folds.evenness() * _ROUNDING, 0)
-    n_groups = np.min([events.total for events in all_events], axis=0) / repeats / unevenness
+    per_group = repeats * np.maximum(1 - folds.evenness() * _ROUNDING, 0)
+    refusals.add(
+        n_rows < _LEAST_HEAVY_ROWS * per_group,
+        lambda segment: (
+            "a few rows hold most of the weight, which leaves the equal of only "
+            f"{n[segment]:.0f} rows. Use more data, or cap the weights"
+        ),
+    )
+    n_groups = np.min([events.total for events in all_events], axis=0) / per_group
     return replace(
         error,
         se=error.se * (n / (n - n_centres)) ** 0.5,
@@ -204,7 +213,9 @@ def sampling_error(
     is_large = per_fold * _ROUNDING >= _LARGE_FOLD
     inflated = units.inflated(influences(is_large))
     if groups is None:
-        error = _of_rows(inflated, scale, all_events, folds, np.where(is_large, k, 1), repeats)
+        error = _of_rows(
+            inflated, scale, all_events, folds, np.where(is_large, k, 1), repeats, refusals
+        )
     else:
         error = _of_groups(inflated, scale, all_events, leverages, groups, units)
     unevenness = np.max([_unevenness(events, folds) for events in all_events], axis=0)

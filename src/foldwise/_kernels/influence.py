@@ -63,31 +63,32 @@ def shares_beaten(starts: Array, negatives: Array, positives: Array, out: Array)
 
 @kernel
 def precision_moves(
-    starts: Array, negatives: Array, positives: Array, counts: tuple[Array, Array], out: Array
+    starts: Array, negatives: Array, positives: Array, squares: tuple[Array, Array], out: Array
 ) -> None:
     """As `shares_beaten`, for how far a row there moves the summed precision, by unit of weight.
 
-    `counts` are the numbers of negatives and positives in each slot. A positive's *own share* is
+    `squares` are the slots' sums of squared weights, by outcome. A positive's *own share* is
     its part of the weight at or above its score. The last two rows of `out` get the mean of that
     times the negatives' part, and the mean of its square.
     """
     for subset in range(len(starts) - 1):
         first, stop = 2 * starts[subset], 2 * starts[subset + 1]
-        false = true = n_rows = summed = raised = lowered = with_negatives = squared = 0.0
+        false = true = of_squares = summed = raised = lowered = with_negatives = squared = 0.0
         for slot in range(stop - 1, first - 1, -1):
-            true_here, n_true = positives[slot], counts[1][slot]
+            true_here = positives[slot]
             false, true = false + negatives[slot], true + true_here
-            n_rows += counts[0][slot] + n_true
+            of_squares += squares[0][slot] + squares[1][slot]
             # A row moves the positives at its score and below: all of them, less those above.
             positives[slot], negatives[slot] = -raised, lowered
             if true_here > 0.0:
-                precision, share = true / (true + false), true_here / (true + false)
+                total = true + false
+                precision, own = true / total, squares[1][slot] / true_here / total
                 positives[slot] += precision
                 summed += true_here * precision
-                with_negatives += true_here * share / n_true * (1 - precision)
-                squared += true_here * (share / n_true) ** 2
-                # Among the first few rows, leaving one out does more than the slope says.
-                share *= n_rows / max(n_rows - 1, 1)
+                with_negatives += true_here * own * (1 - precision)
+                squared += true_here * own * own
+                # Among the first m rows, leaving one out does m / (m - 1) of what the slope says.
+                share = true_here / total / (1 - min(of_squares / total / total, 0.5))
                 raised, lowered = raised + share * (1 - precision), lowered + share * precision
         for slot in range(first, stop):
             positives[slot], negatives[slot] = positives[slot] + raised, negatives[slot] - lowered

@@ -30,6 +30,13 @@ def cost_by_threshold(cells: Array, of_false_positive: float, of_false_negative:
     return of_false_positive * shares[:, :, 0, 1] + of_false_negative * shares[:, :, 1, 0]
 
 
+def with_no_positives(cells: Array) -> Array:
+    """Add a last threshold, which lies above every score."""
+    beyond = np.zeros_like(cells[:, :1])
+    beyond[..., 0] = cells[:, :1].sum(axis=3)
+    return np.concatenate([cells, beyond], axis=1)
+
+
 class Choice(NamedTuple):
     """The places of the best threshold for all folds, and for each fold by the others, or -1."""
 

@@ -181,6 +181,15 @@ class SegmentFolds:
         n_rows = self.total(count(self.data.subsets, self.facts.n_subsets, amounts=has_weight))
         return self.total(self.all_rows.by_fold) / n_rows
 
+    def heaviness(self) -> Array:
+        """By segment, the weight of the rows that the variance comes from, over the usual one."""
+        if (weights := self.data.weights) is None:
+            return np.ones(self.n_segments)
+        cubes = product(product(weights, weights), weights)
+        third = self.total(count(self.data.subsets, self.facts.n_subsets, amounts=cubes))
+        first, second = self.total(self.all_rows.sums), self.total(self.all_rows.squares)
+        return np.fmax(third / second * (first / second), 1)
+
     def _with_segments(self, codes: Rows, n_codes: int) -> Rows:
         if self.segments is None:
             return codes

@@ -44,8 +44,8 @@ def _area_by_slot(located: Located) -> Array:
 
 def _precision_by_slot(located: Located) -> Array:
     by_subset = np.empty((5, len(located.starts) - 1))
-    counts = (located.counts(NEGATIVE), located.counts(POSITIVE))
-    kernels.precision_moves(located.starts, *located.totals, counts, by_subset)
+    squares = (located.squares(NEGATIVE), located.squares(POSITIVE))
+    kernels.precision_moves(located.starts, *located.totals, squares, by_subset)
     return by_subset
 
 

@@ -121,4 +121,6 @@ def choices(metric: str, thresholds: Array, scores: Array, overall: float, ax: A
     axes.locator_params(axis="x", nbins=5)
     axes.set_title(f"Threshold {as_text(overall)}, {metric} {as_text(scores.mean())}")
     canvas.note_undefined(scores, "fold")
+    if n_infinite := int(np.count_nonzero(np.isinf(thresholds))):
+        canvas.note(f"Left out, with an infinite threshold: {counted(n_infinite, 'fold')}.")
     return canvas.finish()

@@ -25,11 +25,11 @@ class Located(NamedTuple):
     weights: list[Array | None]
     totals: list[Array]
 
-    def counts(self, outcome: int) -> Array:
-        """A new array of the number of rows in each slot that have any weight."""
+    def squares(self, outcome: int) -> Array:
+        """A new array of each slot's sum of squared weights."""
         if (weights := self.weights[outcome]) is None:
             return self.totals[outcome].copy()
-        return _slot_sums(self.starts, self.slots[outcome], as_kernel_array(weights > 0, float))
+        return _slot_sums(self.starts, self.slots[outcome], as_kernel_array(weights**2))
 
 
 def _slot_sums(starts: Array, slots: Array, amounts: Array | None) -> Array:

@@ -55,11 +55,13 @@ def class_order(argument: str, names: list[Any], classes: list[Any]) -> list[int
 
 
 def in_order_of_outputs(truth: Any, output: Any) -> Any:
-    """`output` with its columns in the order of the truth's, if the two have the same names."""
+    """`output` with its columns in the order of the truth's, if they are named for them."""
     wanted = column_names(truth)
     names = column_names(output) if wanted else None
     if wanted and names and wanted != names and len(set(wanted)) == len(names):
         places = {name: place for place, name in enumerate(names)}
         if places.keys() == set(wanted):
             return select_columns(output, [places[name] for name in wanted])
+        if not are_positions(names) and (order := _match_names(names, wanted)):
+            return select_columns(output, order)
     return output

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._blocks import Partition, Table, as_kernel_array, is_dask, materialise
 from .._columns import Codes, changed_error, codes_in, columns_of, count_values, encode, pairs
-from .._columns.times import time_zone
+from .._columns.times import declared_places, time_zone
 from .._frames import column_names
 from .._typing import Array, Rows
 
@@ -95,8 +95,18 @@ def _as_shown(values: Array, column: Any) -> Array:
 
 def _of_one_column(table: Table, column: SegmentColumn) -> Segments:
     distinct = count_values(table, column.name)
-    values = {column.title: _as_shown(distinct.values, column.container)}
-    return Segments(values, (column.name,), partial(codes_in, distinct=distinct), distinct.counts)
+    values, sizes = _as_shown(distinct.values, column.container), distinct.counts
+    read = partial(codes_in, distinct=distinct)
+    places = declared_places(column.container, values, lambda: distinct.first_rows)
+    if places is None:
+        return Segments({column.title: values}, (column.name,), read, sizes)
+    order = places.argsort(kind="stable")
+    ranks, values = order.argsort(), values[order]
+
+    def read_in_order(partition: Partition) -> Rows:
+        return read(partition).relabel(ranks, len(ranks), lambda: values)
+
+    return Segments({column.title: values}, (column.name,), read_in_order, sizes[order])
 
 
 def _among(

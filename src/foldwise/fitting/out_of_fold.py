@@ -155,4 +155,4 @@ def out_of_fold(
         stops_early=stops_early,
     )
     (outcomes,) = run(plan, job, data, splits, Execution(n_jobs, progress=progress)).outcomes
-    return collect(spec, outcomes, scheme, tested_y, sample_weight)
+    return collect(spec, outcomes, scheme, tested_y, sample_weight, n_rows)

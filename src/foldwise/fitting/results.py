@@ -37,6 +37,7 @@ class Truth:
     options: dict[str, Any]
     weights: Any
     named: dict[str, str]
+    n_data_rows: int
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -112,7 +113,7 @@ class OutOfFold(Tabular):
             If the metric has no interval or needs a method that was not called.
         """
         wanted = metric_with_interval(metric, level)
-        output, conditions = self._run(metric, wanted)
+        output, conditions, _ = self._run(metric, wanted)
         return interval_of(conditions, {wanted.role: output}, metric, level)
 
     def _run(self, name: str, metric: Metric) -> Run:
@@ -123,9 +124,8 @@ class OutOfFold(Tabular):
             )
         output = truth.outputs[called_method(name, metric, list(truth.outputs), self._classes)]
         folds = column_of(self.folds).made_from(None, truth.groups)
-        return Run(
-            output, Conditions(folds, truth.y, None, truth.weights, Options(**truth.options))
-        )
+        conditions = Conditions(folds, truth.y, None, truth.weights, Options(**truth.options))
+        return Run(output, conditions, truth.n_data_rows)
 
     def predict(self, X: Any) -> Any:
         """Predict new rows with the models of all the splits together.

@@ -8,18 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._algorithms.crosstab import Crosstab
-from .._columns.containers import on_host
+from .._columns.containers import length, on_host
 from .._fold_column import FoldColumn
 from .._metrics.metric import Metric
+from .._statistics.classes import has_default_positive
+from .._statistics.options import Options
+from .._statistics.score_losses import TopHits
 from ._arguments import require_output
 from ._measuring import Conditions, Measurements, folds_in_memory, measure_models
 
 
 class Run(NamedTuple):
-    """The output that a metric reads, and what the run scored it under."""
+    """The output that a metric reads, what the run scored it under, and the rows of its X."""
 
     output: Any
     conditions: Conditions
+    n_data_rows: int
 
 
 @singledispatch
@@ -79,30 +83,59 @@ def _shared_folds(given: Any, runs: Mapping[str, Run], groups: Any) -> FoldColum
     return shared
 
 
-def _with_runs(given: Conditions, runs: Mapping[str, Run]) -> Conditions:
+def _require_by_prediction(folds: FoldColumn, run: Run, given: Mapping[str, Any]) -> None:
+    """Refuse columns that have, or may have, a row for each row of X where predictions do not."""
+    if folds.source_rows is None:
+        return
+    # Five hold-outs of a fifth make as many predictions as rows. A y_true that fits shows which.
+    is_in_doubt = folds.n_rows == run.n_data_rows and given["y_true"] is None
+    for argument, column in given.items():
+        if column is not None and (is_in_doubt or length(column, argument) != folds.n_rows):
+            raise ValueError(
+                f"These results do not test each row of X once, in order, so {argument} must have "
+                "a row for each prediction. Index it by result.rows, and pass y[result.rows] as "
+                "y_true."
+            )
+
+
+def _settled_options(given: Options, stored: list[Options], metric: Metric) -> Options:
+    """The results' own, but for those that the call gives."""
+    labels, pos_label, first = given.labels, given.pos_label, stored[0]
+    if labels is None:
+        labels = _agreed("labels", [each.labels for each in stored])
+    if pos_label is None:
+        named = [each.pos_label for each in stored if each.pos_label is not None]
+        has_default = first.known_classes is not None and has_default_positive(first.known_classes)
+        uses_default = has_default and 0 < len(named) < len(stored)
+        pos_label = _agreed("pos_label", named + [1] * uses_default)
+    if isinstance(metric.statistic, TopHits) and len({each.top_k for each in stored}) > 1:
+        raise ValueError("The results were made with different k. Give each out_of_fold the same.")
+    is_one_rule = len({repr(each.zero_division) for each in stored}) == 1
+    zero_division = (first if is_one_rule else given).zero_division
+    return replace(first, labels=labels, pos_label=pos_label, zero_division=zero_division)
+
+
+def _with_runs(
+    given: Conditions, metric: Metric, runs: Mapping[str, Run], plain: Mapping[str, Any]
+) -> Conditions:
     """Check that the runs agree with the call, and fill in from them what the call leaves out."""
-    folds, stored = (
-        _shared_folds(given.folds, runs, given.groups),
-        [run.conditions for run in runs.values()],
-    )
-    y_true = stored[0].y_true if given.y_true is None else given.y_true
-    folds_in_memory(folds, {"y_true": stored[0].y_true})
-    for argument, conditions in zip(runs, stored, strict=True):
-        if not _are_equal(y_true, conditions.y_true):
+    folds, first = _shared_folds(given.folds, runs, given.groups), next(iter(runs.values()))
+    y_true, weights = given.y_true, given.sample_weight
+    by_row = {"y_true": y_true, "groups": given.groups, "sample_weight": weights, **plain}
+    _require_by_prediction(folds, first, by_row)
+    y_true = first.conditions.y_true if y_true is None else y_true
+    for argument, run in runs.items():
+        if not _are_equal(y_true, run.conditions.y_true):
             raise ValueError(
                 f"y_true is not what {argument} was scored on. Pass y[result.rows], or None for "
                 "the results' own."
             )
-    weights = given.sample_weight
+    stored = [run.conditions for run in runs.values()]
     if weights is None:
         of_runs = [each.sample_weight for each in stored]
-        weights = _agreed("sample_weight", of_runs, ", or np.ones(len(y)) for none")
-    settled = {}
-    for name in ("labels", "pos_label"):
-        named = [value for each in stored if (value := getattr(each.options, name)) is not None]
-        own = getattr(given.options, name)
-        settled[name] = _agreed(name, named) if own is None else own
-    return Conditions(folds, y_true, given.groups, weights, replace(stored[0].options, **settled))
+        weights = _agreed("sample_weight", of_runs, ", or np.ones(len(result.rows)) for none")
+    options = _settled_options(given.options, [each.options for each in stored], metric)
+    return Conditions(folds, y_true, given.groups, weights, options)
 
 
 def measure_rivals(
@@ -113,8 +146,8 @@ def measure_rivals(
     runs = {
         argument: run for argument, model in models.items() if (run := run_of(model, name, metric))
     }
-    outputs = {
-        argument: runs[argument].output if argument in runs else model
-        for argument, model in models.items()
-    }
-    return measure_models(metric, _with_runs(conditions, runs) if runs else conditions, outputs)
+    if runs:
+        plain = {argument: model for argument, model in models.items() if argument not in runs}
+        conditions = _with_runs(conditions, metric, runs, plain)
+    outputs = dict(models) | {argument: run.output for argument, run in runs.items()}
+    return measure_models(metric, conditions, outputs)

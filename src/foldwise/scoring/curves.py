@@ -11,7 +11,12 @@ from .._columns import Numbers, refuse_rows
 from .._display import Grid, RowTable
 from .._fold_column import FoldColumn
 from .._messages import counted, warn
-from .._metrics.by_threshold import choose, cost_by_threshold, metric_by_threshold
+from .._metrics.by_threshold import (
+    choose,
+    cost_by_threshold,
+    metric_by_threshold,
+    with_no_positives,
+)
 from .._metrics.metric import Metric
 from .._metrics.names import named_metric
 from .._plots import curves as plots
@@ -71,7 +76,10 @@ class Curves(RowTable):
     curves : Makes one.
     """
 
-    def __init__(self, counts: ThresholdCounts, names: Array, are_apart: Array | None) -> None:
+    def __init__(
+        self, counts: ThresholdCounts, names: Array, are_apart: Array | None, *, are_given: bool
+    ) -> None:
+        self._are_given = are_given
         self.thresholds, self.names, self._are_apart = counts.thresholds, names, are_apart
         self._cells, self._exponent = counts.cells, counts.exponent
         self._calibration = counts.bins and Calibration(counts.bins)
@@ -99,7 +107,8 @@ class Curves(RowTable):
     ) -> BestThreshold:
         """Choose the threshold with the best mean over the folds, and score that choice honestly.
 
-        Of equally good thresholds, the lowest is chosen. In choosing, 0/0 counts as 0.
+        Of equally good thresholds, the lowest is chosen. In choosing, 0/0 counts as 0. Unless the
+        thresholds are your own, infinity is tried too, which predicts no row positive.
 
         Parameters
         ----------
@@ -123,20 +132,22 @@ class Curves(RowTable):
         UndefinedMetricWarning
             If the score is nan, as for a hold-out, which has no other folds to choose for it.
         """
+        thresholds, cells = self.thresholds, self._cells
+        if not self._are_given:
+            thresholds, cells = np.append(thresholds, np.inf), with_no_positives(cells)
         if metric is None:
-            values = cost_by_threshold(
-                self._cells, *_costs(false_positive_cost, false_negative_cost)
-            )
+            values = cost_by_threshold(cells, *_costs(false_positive_cost, false_negative_cost))
             gains = -values
         elif false_positive_cost is None and false_negative_cost is None:
-            chosen, values = _metric_of_counts(metric), self[metric]
-            gains = metric_by_threshold(chosen, self._cells, zero_division=0)
+            chosen = _metric_of_counts(metric)
+            values = metric_by_threshold(chosen, cells)
+            gains = metric_by_threshold(chosen, cells, zero_division=0)
             gains = -gains if chosen.lower_is_better else gains
         else:
             raise ValueError("Pass a metric or the costs of the two errors, not both.")
         overall, by_others = choose(gains, self._are_apart)
         # The last place, -1, is for no choice.
-        thresholds = np.append(self.thresholds, np.nan)
+        thresholds = np.append(thresholds, np.nan)
         scores = np.where(by_others < 0, np.nan, values[np.arange(len(values)), by_others])
         name = metric or "cost"
         _warn_of_no_score(name, by_others, scores)
@@ -200,8 +211,8 @@ class Curves(RowTable):
 def _warn_of_no_score(name: str, by_others: Array, scores: Array) -> None:
     if (by_others < 0).any():
         reason = (
-            "some fold has no others, apart from its own rows, that could choose a threshold for "
-            "it. Divide the rows into folds, as StratifiedKFold(5).assign(y=y) does"
+            "some test set has no others to choose a threshold for it, or only ones that overlap "
+            "it. Divide the rows into folds that do not, as StratifiedKFold(5).assign(y=y) does"
         )
     elif n_undefined := int(np.count_nonzero(np.isnan(scores))):
         reason = (
@@ -293,4 +304,5 @@ def curves(
     folds = read_folds(folds, columns)
     data = open_data(folds, columns, [statistic], Options(pos_label=pos_label))
     counts = execute(data, lambda executor: executor.result(statistic))
-    return Curves(counts, data.grouping.labels, _are_apart(folds))
+    are_given = not isinstance(statistic.thresholds, int)
+    return Curves(counts, data.grouping.labels, _are_apart(folds), are_given=are_given)

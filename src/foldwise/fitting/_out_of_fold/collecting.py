@@ -34,7 +34,9 @@ class Gathered(NamedTuple):
     models: list[Any] | None
 
 
-def as_result(spec: FitSpec, gathered: Gathered, folds: Folds, y: Any, weights: Any) -> OutOfFold:
+def as_result(
+    spec: FitSpec, gathered: Gathered, folds: Folds, y: Any, weights: Any, n_data_rows: int
+) -> OutOfFold:
     """Score the outputs. `folds`, `y` and `weights` have an entry for each of their rows."""
     column, outputs = column_of(folds), gathered.outputs
     evaluation = score_outputs(spec, column, y, outputs, weights)
@@ -57,6 +59,7 @@ def as_result(spec: FitSpec, gathered: Gathered, folds: Folds, y: Any, weights: 
             dict(vars(spec.options)),
             copy.copy(weights),
             {name: metric for name, metric in spec.metrics.items() if isinstance(metric, str)},
+            n_data_rows,
         ),
     )
 
@@ -69,7 +72,7 @@ def _training_scores(spec: FitSpec, outcomes: list[Outcome], tested: Scores) -> 
 
 
 def collect(
-    spec: FitSpec, outcomes: list[Outcome], scheme: Scheme, y: Any, weights: Any
+    spec: FitSpec, outcomes: list[Outcome], scheme: Scheme, y: Any, weights: Any, n_rows: int
 ) -> OutOfFold:
     """Put the splits' outputs in the scheme's order, which `y` is in already, and score them."""
     # Each split's piece is let go as soon as it has been copied.
@@ -88,7 +91,7 @@ def collect(
         np.array([outcome.test_time for outcome in outcomes]),
         None if outcomes[0].model is None else [outcome.model for outcome in outcomes],
     )
-    result = as_result(spec, gathered, scheme.folds, y, scheme.by_prediction(weights))
+    result = as_result(spec, gathered, scheme.folds, y, scheme.by_prediction(weights), n_rows)
     if Side.TRAIN not in outcomes[0].results:
         return result
     return replace(result, train_scores=_training_scores(spec, outcomes, result.scores))

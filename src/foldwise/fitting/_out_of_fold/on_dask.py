@@ -37,4 +37,6 @@ def run_on_dask(
     gathered = Gathered(
         lazy.outputs, {}, lazy.fit_times, lazy.predict_times, lazy.models if keeps_models else None
     )
-    return as_result(spec, gathered, splits.columns[0], data.y, data.score_params.get(WEIGHTS))
+    return as_result(
+        spec, gathered, splits.columns[0], data.y, data.score_params.get(WEIGHTS), data.n_rows
+    )
