@@ -46,6 +46,7 @@ from .runs import (
 
 THREE = np.where(Y == 1, 2, X[:, 0] > 0)
 IN_TABLE = [name for name in metrics.get_scorer_names() if name in METRICS]
+TAKE_NO_WEIGHTS = {"neg_max_error", "positive_likelihood_ratio", "neg_negative_likelihood_ratio"}
 CONTAINERS = [
     np.asarray,
     np.asfortranarray,
@@ -169,7 +170,7 @@ def test_every_metric_of_our_table_has_sklearns_value_or_failure(kind):
         scorers = {name: metrics.get_scorer(name) for name in names}
         plain = fw.cross_validate(model, X, y, cv=fw.KFold(2), scoring=names, return_estimator=True)
         for name, scorer in scorers.items():
-            scorer.set_score_request(sample_weight=name != "neg_max_error")
+            scorer.set_score_request(sample_weight=name not in TAKE_NO_WEIGHTS)
     with warnings.catch_warnings(action="ignore"):
         # The weights of a search reach its scorers by name, and so our kernels.
         unweighable = isinstance(model, KNeighborsClassifier)
@@ -180,11 +181,10 @@ def test_every_metric_of_our_table_has_sklearns_value_or_failure(kind):
             for name, scorer in scorers.items():
                 found = plain[f"test_{name}"][split]
                 assert_score(found, scorer, plain["estimator"][split], X[test], y[test])
-                if weighted and name != "neg_max_error":
+                if weighted:
                     (found,) = weighted[f"split{split}_test_{name}"]
-                    assert_score(
-                        found, scorer, fitted, X[test], y[test], sample_weight=weights[test]
-                    )
+                    given = {} if name in TAKE_NO_WEIGHTS else {"sample_weight": weights[test]}
+                    assert_score(found, scorer, fitted, X[test], y[test], **given)
 
 
 def assert_score(found, scorer, *arguments, **keywords):

@@ -10,7 +10,8 @@ from .fitting.out_of_fold import out_of_fold
 from .fitting.results import OutOfFold
 from .fitting.search import GridSearchCV, RandomizedSearchCV
 from .folds import Folds
-from .scoring.curves import Curves, curves
+from .scoring.curve_results import Curves
+from .scoring.curves import curves
 from .scoring.leaderboard import Leaderboard, leaderboard
 from .scoring.results import Scores
 from .scoring.scores import fold_scores

@@ -8,7 +8,7 @@ ranked in bundles instead.
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -169,7 +169,10 @@ class ClassRanks(Derived[Ranks]):
 
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Ranks:
         ranked = rank(executor, self._rankings(executor.facts))
-        return replace(Ranks(*ranked.by_subset()), collapsed=cache(lambda: Ranks(*ranked.pooled())))
+        negatives, positives, beaten, precision = ranked.by_subset()
+        return Ranks(
+            negatives, positives, beaten, precision, cache(lambda: Ranks(*ranked.pooled()))
+        )
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,14 @@ def metric_with_interval(name: Any, level: float) -> Metric:
     return metric
 
 
+def refuse_multilabel(metric: Metric, y_true: Any) -> None:
+    if metric.statistic.reads.classes and has_several_columns(y_true):
+        raise ValueError(
+            "y_true has several columns, and there is no interval for multilabel targets. Pass one "
+            "label's column at a time, or use fold_scores."
+        )
+
+
 def warn_of_no_interval(name: str, found: Inference, where: str = "") -> None:
     if reason := found.refusals.reason:
         warn(f"The interval for {name} is nan{where}, because {reason}.", UndefinedMetricWarning)
@@ -103,11 +111,7 @@ def measure_models(
     The `unused` arguments are only checked to have the same rows.
     """
     folds, y_true, groups, weights, options = conditions
-    if metric.statistic.reads.classes and has_several_columns(y_true):
-        raise ValueError(
-            "y_true has several columns, and there is no interval for multilabel targets. Pass one "
-            "label's column at a time, or use fold_scores."
-        )
+    refuse_multilabel(metric, y_true)
     shared = {"y_true": y_true, "sample_weight": weights}
     others = {**(unused or {}), "groups": groups, **{each.name: each.container for each in by}}
     folds = folds_in_memory(folds, shared | dict(outputs) | others)

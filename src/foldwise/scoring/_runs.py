@@ -15,7 +15,7 @@ from .._statistics.classes import has_default_positive
 from .._statistics.options import Options
 from .._statistics.score_losses import TopHits
 from ._arguments import require_output
-from ._measuring import Conditions, Measurements, folds_in_memory, measure_models
+from ._measuring import Conditions, Measurements, folds_in_memory, measure_models, refuse_multilabel
 
 
 class Run(NamedTuple):
@@ -61,13 +61,10 @@ def _are_same_folds(first: FoldColumn, second: FoldColumn) -> bool:
 
 def _shared_folds(given: Any, runs: Mapping[str, Run], groups: Any) -> FoldColumn:
     """Those of all the `runs`, with their groups unless the call has `groups` of its own."""
-    columns = {}
-    for argument, folds in [
-        *((a, run.conditions.folds) for a, run in runs.items()),
-        ("folds", given),
-    ]:
-        if (column := folds_in_memory(folds, {})) is not None:
-            columns[argument] = column
+    columns = {argument: run.conditions.folds for argument, run in runs.items()}
+    if given is not None:
+        columns["folds"] = given
+    columns = {argument: folds_in_memory(folds, {}) for argument, folds in columns.items()}
     (leader, first), *others = columns.items()
     for argument, other in others:
         is_same = _are_same_folds(first, other)
@@ -123,6 +120,7 @@ def _with_runs(
     y_true, weights = given.y_true, given.sample_weight
     by_row = {"y_true": y_true, "groups": given.groups, "sample_weight": weights, **plain}
     _require_by_prediction(folds, first, by_row)
+    refuse_multilabel(metric, first.conditions.y_true)
     y_true = first.conditions.y_true if y_true is None else y_true
     for argument, run in runs.items():
         if not _are_equal(y_true, run.conditions.y_true):
