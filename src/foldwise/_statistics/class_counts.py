@@ -62,10 +62,8 @@ class Counts:
     def collapse(self, n_segments: int) -> "Counts":
         segment, totals = self.subset // (self.n_subsets // n_segments), self.row_totals
         cells = encode(segment * len(self.classes) + self.code, "cells")
-        places, (subset, code) = (
-            cells[:],
-            np.divmod(cells.values.astype(np.intp), len(self.classes)),
-        )
+        places = cells[:].astype(np.intp)
+        subset, code = np.divmod(cells.values.astype(np.intp), len(self.classes))
         hits, true, predicted = (
             np.bincount(places, amounts) for amounts in (self.hits, self.true, self.predicted)
         )

@@ -49,14 +49,12 @@ class Grouping(NamedTuple):
                 f"A table of {n_segments:,} segments by {n_folds:,} folds is too large. Pass None "
                 "as the folds, for one score a segment, or make the segments coarser."
             )
-        columns = self.columns + segments.columns
-        if not self.columns:
-            return Grouping(self.labels, columns, read_segments, lambda: segments.sizes, segments)
 
         def read(partition: Partition) -> Rows:
             return pairs(read_segments(partition), n_segments, read_folds(partition), n_folds)
 
-        return Grouping(self.labels, columns, read, None, segments)
+        sizes = segments.sizes.copy if n_folds == 1 else None
+        return Grouping(self.labels, self.columns + segments.columns, read, sizes, segments)
 
     @classmethod
     def by_folds(cls, folds: FoldColumn) -> "Grouping":
