@@ -245,12 +245,17 @@ def test_hard_cells_of_the_grid(layout, population, names):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("weighting", simulation.WEIGHTINGS)
-def test_weighted_cells_of_the_grid(weighting):
-    cells = [("mean_squared_error", question) for question in simulation.QUESTIONS]
-    for record in simulation.simulate(
-        "2,000 rows", "normal errors", 600, cells, weighting
-    ).values():
+@pytest.mark.parametrize(
+    ("population", "name", "weighting"),
+    [
+        ("normal errors", "mean_squared_error", "log-normal"),
+        ("2.5% positive, AUC 0.75", "accuracy", "following the target"),
+        ("40.0% positive, AUC 0.999", "roc_auc", "a few heavy, half zero"),
+    ],
+)
+def test_weighted_cells_of_the_grid(population, name, weighting):
+    cells = [(name, question) for question in simulation.QUESTIONS]
+    for record in simulation.simulate("2,000 rows", population, 600, cells, weighting).values():
         assert record.finite >= 0.98 * record.trials
         assert record.coverage >= 0.92
 

@@ -71,8 +71,9 @@ class Estimate:
         skewness, n_groups = side * error.skewness, error.effective_groups
         if any(map(math.isinf, self.limits)):
             of_rows = np.where(np.isinf(n_groups), _NORMAL_SQUARES / error.n_units**0.5, 0)
-            excess = np.maximum(skewness - np.maximum(_TAIL_BEGINS, of_rows), 0)
-            for_tail = np.minimum(_TAIL_FACTOR * excess, _MOST_FOR_TAIL)
+            excess = np.maximum(skewness - np.maximum(_TAIL_BEGINS * error.evenness, of_rows), 0)
+            # Under uneven weights, only the heavy rows' part of the tail has really been seen.
+            for_tail = np.minimum(_TAIL_FACTOR * excess, _MOST_FOR_TAIL / error.evenness**0.5)
             skewness = skewness + for_tail * (is_open | (not self.is_difference))
         assumed = np.maximum(skewness, 0) + _GROUP_SKEWNESS * (n_groups**-0.5 - _FEW_GROUPS**-0.5)
         return np.where(is_open & (n_groups < _FEW_GROUPS), assumed, skewness)
@@ -81,8 +82,10 @@ class Estimate:
         """The rule of three: at 95%, an event that was not seen may be due three times."""
         due = -math.log(2) - special.log_ndtr(-z)
         if self.is_difference:
-            # Scores that differ a little on many rows have no one event to miss.
-            by_events = self.discrete | (self.error.freedom < _FEW_DISAGREEMENTS)
+            # Scores that differ a little on many rows have no one event to miss, unless those
+            # rows are light and the heavy ones few.
+            n_differing = self.error.freedom * self.error.evenness
+            by_events = self.discrete | (n_differing < _FEW_DISAGREEMENTS)
             return due * np.maximum(self.fall, self.rise) * by_events
         step, limit = (self.rise, self.limits[0]) if side > 0 else (self.fall, self.limits[1])
         # The event may be a whole group, so no metric is known to be nearer its limit than that.

@@ -35,7 +35,7 @@ class SamplingError:
     `freedom` says how well `se` itself is known: it is low where a few rows or groups hold most of
     the variance. `group_size` is the mean number of events in a group that holds any.
     `most_bias` is how far the size of the folds alone could move their mean. If `se` is the pooled
-    value's, `se_of_mean` is that mean's.
+    value's, `se_of_mean` is that mean's. `evenness` is that of the weights, as in `SegmentFolds`.
     """
 
     se: Array
@@ -46,6 +46,7 @@ class SamplingError:
     se_of_mean: Any = 0
     effective_groups: Any = np.inf
     group_size: Any = 1
+    evenness: Any = 1
 
 
 def require_events(events: Events, folds: SegmentFolds, units: Units, refusals: Refusals) -> None:
@@ -150,7 +151,7 @@ def _of_rows(
     n_rows = all_events[0].total
     error, n = _of_units(influences, folds.segments, n_rows, scale, repeats), n_rows / repeats
     # A few heavy rows are as hard to learn from as a few large groups. Equal ones are not.
-    per_group = repeats * np.maximum(1 - folds.evenness() * _ROUNDING, 0)
+    per_group = repeats * np.maximum(1 - folds.evenness * _ROUNDING, 0)
     refusals.add(
         n_rows < _LEAST_HEAVY_ROWS * per_group,
         lambda segment: (
@@ -224,4 +225,5 @@ def sampling_error(
         # Bias falls as 1 / a fold's size. For R², the worst, it is a few times this many errors.
         most_bias=np.where(is_large, 4 * error.se * (k / per_fold) ** 0.5, np.inf),
         se_of_mean=np.where(is_large, 0, error.se * unevenness),
+        evenness=folds.evenness,
     )

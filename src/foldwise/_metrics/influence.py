@@ -171,6 +171,7 @@ class SegmentFolds:
     def all_rows(self) -> Events:
         return self.events("rows", None, self.totals)
 
+    @cached
     def evenness(self) -> Array:
         """By segment, the effective number of rows over that of those with weight: 1 if equal."""
         if (weights := self.data.weights) is None:
