@@ -19,9 +19,9 @@ RANKED_POPULATIONS = ["40.0% positive, AUC 0.75", "2.5% positive, AUC 0.95", "t(
 TARGET = 0.92
 # The share of leaderboards of six equal models that show no p-value under 0.05.
 TARGET_OF_LEADERBOARDS = 0.93
-# Squares of t(3) errors have no variance.
+# Squares of t(3) errors have no variance. Far from zero, a deviance is such a square.
 TARGET_WITHOUT_VARIANCE = 0.85
-_OF_SQUARES = ("squared", "r2")
+_OF_SQUARES = ("squared", "r2", "deviance")
 # A cell with fewer finite results than this share of the trials says too little to rank.
 _LEAST_FINITE = 0.5
 
