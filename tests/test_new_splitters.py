@@ -159,8 +159,8 @@ def test_quantile_edges_that_take_several_rounds(monkeypatch):
         quantiles._slots_hit,
     )
 
-    def watched(histogram, positions):
-        hit = real(histogram, positions)
+    def watched(histogram, *others):
+        hit = real(histogram, *others)
         unsettled.append((histogram * hit)[:, ::2].sum())
         assert unsettled[-1] < unsettled[-2]
         return hit

@@ -303,7 +303,10 @@ def test_the_plot():
     figure = search.plot()
     figure.savefig(io.BytesIO())
     assert [axes.get_xlabel() for axes in figure.axes] == ["last__C", "scale", "reduce__whiten"]
-    assert "no score: 2 candidates" in figure.get_suptitle()
+    assert "no score: 2 candidates" in figure.axes[0].texts[0].get_text()
+    _, axes = plt.subplots()
+    assert search.plot(ax=axes) is axes.figure
+    assert "no axes: scale, reduce__whiten" in axes.texts[0].get_text()
     tops = [2 + results["mean_test_f1"][2:4].argmax(), 4 + results["mean_test_f1"][4:6].argmax()]
     line, _, (bars,) = figure.axes[0].containers[0]
     np.testing.assert_allclose(line.get_ydata().astype(float), results["mean_test_f1"][tops])
