@@ -164,6 +164,10 @@ class FoldColumn:
             column.groups, column.is_grouped = groups, True
         return column
 
+    def has_repeats(self) -> bool:
+        """Whether some row of the data lies behind more than one prediction."""
+        return self.source_rows is not None and bool(np.bincount(self.source_rows).max() > 1)
+
     def whole_ids(self) -> Any:
         """The ids as one read-only array, or as a Dask collection."""
         if isinstance(self.ids, ComputedRows):
@@ -229,7 +233,7 @@ class FoldColumn:
         """Refuse data that these folds cannot split: of another length or order, or leaking."""
         open_table(folds=self.rows(), X=X, y=y, groups=groups)
         self.require_aligned({"X": X, "y": y, "groups": groups})
-        if self.source_rows is not None and np.bincount(self.source_rows).max() > 1:
+        if self.has_repeats():
             raise ValueError(
                 "These are the folds of predictions, in which a row of the data appears more than "
                 "once, so it would be on both sides. Use GroupKFold, with groups=result.rows."

@@ -116,7 +116,7 @@ def _infer(
         return Inference(zero, zero, zero, zero, refusals, p_value=1.0)
     first, last = models[0].influence, models[-1].influence
     # A row that was not seen may be a heavy one, and tested in every repeat.
-    n_counted = units.repeats * models[0].folds.heaviness()
+    n_counted = units.repeats * models[0].folds.heaviness
     fall = n_counted * np.maximum(first.fall, last.fall)
     rise = n_counted * np.maximum(first.rise, last.rise)
     refusals.add(

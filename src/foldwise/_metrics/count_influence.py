@@ -195,10 +195,11 @@ def of_counts(formula: Formula, basis: Basis, divides_by: str, folds: SegmentFol
     pooled_slopes = _slopes(metric, pooled)
 
     def rows(by_fold: Array) -> Rows:
-        slopes = list(map(folds.for_each_fold, pooled_slopes))
         if by_fold.any() and facts.n_folds * len(pooled.present) ** 2 <= _MOST_SLOPES_BY_FOLD:
             kinds = zip(_slopes(metric, of_folds), pooled_slopes, strict=True)
             slopes = [np.ascontiguousarray(folds.either(by_fold, *kind)) for kind in kinds]
+        else:
+            slopes = list(map(folds.for_each_fold, pooled_slopes))
 
         def within_fold(block: Block) -> Array:
             out, columns = np.empty(block.n_rows), (block.subsets, *_truth_and_predictions(block))

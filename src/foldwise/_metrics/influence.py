@@ -182,6 +182,7 @@ class SegmentFolds:
         n_rows = self.total(count(self.data.subsets, self.facts.n_subsets, amounts=has_weight))
         return self.total(self.all_rows.by_fold) / n_rows
 
+    @cached
     def heaviness(self) -> Array:
         """By segment, the weight of the rows that the variance comes from, over the usual one."""
         if (weights := self.data.weights) is None:

@@ -19,8 +19,7 @@ from .._typing import Array, Rows
 from .executor import Executor
 from .facts import Facts
 from .reading import PartitionData
-from .statistic import Finished, segment_sums
-from .totals import RowTotals
+from .statistic import Finished
 
 # Up to either of these, a call for each subset costs little.
 _FEW_SEGMENTS, _FEW_SUBSETS = 32, 256
@@ -146,8 +145,9 @@ def in_bundles(
     n_outcomes: int = 1,
 ) -> Finished:
     """What `work` gives for every subset, and for every segment, along the last axis."""
-    facts, table, sizes = executor.facts, executor.table, executor.result(RowTotals())
-    bundling = Bundling.of(segment_sums(sizes, facts.n_segments), facts.n_folds, n_outcomes)
+    facts, table, segments = executor.facts, executor.table, executor.data.grouping.segments
+    assert segments is not None
+    bundling = Bundling.of(segments.sizes, facts.n_folds, n_outcomes)
     wholes = bundling.wholes
     places = np.linspace(0, len(wholes) - 1, table.n_destinations(_BYTES_A_ROW) + 1).astype(int)
     _, received = table.exchange(

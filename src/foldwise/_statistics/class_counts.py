@@ -79,7 +79,7 @@ class Counts:
         )
 
 
-class _Entries(NamedTuple):
+class Entries(NamedTuple):
     """A cell is ``subset * n_classes + code``."""
 
     cells: Array
@@ -138,10 +138,10 @@ def sorted_union(a: Array, b: Array) -> tuple[Array, Array, Array]:
     return both[order[is_new]], places[: len(a)], places[len(a) :]
 
 
-def _from_margins(margins: _Margins) -> _Entries:
+def _from_margins(margins: _Margins) -> Entries:
     by_truth, by_prediction = margins
     cells, true_places, predicted_places = sorted_union(by_truth.cells >> 1, by_prediction.cells)
-    return _Entries(
+    return Entries(
         cells,
         np.bincount(true_places, by_truth.sums * (by_truth.cells & 1), len(cells)),
         np.bincount(true_places, by_truth.sums, len(cells)),
@@ -149,15 +149,15 @@ def _from_margins(margins: _Margins) -> _Entries:
     )
 
 
-def _from_matrices(matrices: Array, occurs: Array) -> _Entries:
+def _from_matrices(matrices: Array, occurs: Array) -> Entries:
     sums, cells = matrices.astype(np.float64, copy=False), occurs.ravel().nonzero()[0]
     # Along short axes, this is several times faster than sum.
     amounts = (np.einsum(f"{axes}->sc", sums).take(cells) for axes in ("scc", "scp", "stc"))
-    return _Entries(cells, *amounts)
+    return Entries(cells, *amounts)
 
 
-def _as_counts(
-    entries: _Entries, n_subsets: int, classes: Array, are_known: bool, are_whole: bool
+def as_counts(
+    entries: Entries, n_subsets: int, classes: Array, are_known: bool, are_whole: bool
 ) -> Counts:
     subset = entries.cells // len(classes)
     code = entries.cells - subset * len(classes)
@@ -169,7 +169,7 @@ def counts_of_matrices(matrices: Array, classes: Array) -> Counts:
     """From a confusion matrix of these known classes for each subset."""
     entries = _from_matrices(matrices, occurring([matrices]))
     is_whole = matrices.dtype.kind == "i"
-    return _as_counts(entries, len(matrices), classes, are_known=True, are_whole=is_whole)
+    return as_counts(entries, len(matrices), classes, are_known=True, are_whole=is_whole)
 
 
 @dataclass(frozen=True)
@@ -201,7 +201,7 @@ class ClassCounts(Derived[Counts]):
             entries = _from_matrices(matrices, occurs)
         else:
             entries = _from_margins(*ingredients)
-        return _as_counts(
+        return as_counts(
             entries,
             facts.n_subsets,
             facts.classes.values,

@@ -15,10 +15,8 @@ from .._kernels import metrics
 from .._typing import Array, Rows
 from .bundles import Bundle, BundledColumns, has_many_segments, in_bundles
 from .executor import Executor
-from .facts import Facts
 from .reading import PartitionData
-from .statistic import PREDICTED_VALUES, Derived, Finished, Statistic
-from .totals import RowTotals
+from .statistic import PREDICTED_VALUES, Derived, Finished
 from .value_losses import checked, target_columns
 
 _VALUES, _WEIGHTS = 0, 1
@@ -56,9 +54,6 @@ class MiddleValues(Derived[Finished]):
 
     of_truth: bool = False
     reads = PREDICTED_VALUES
-
-    def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
-        return (RowTotals(),) if has_many_segments(facts) else ()
 
     def _values(self, output: int, data: PartitionData) -> Rows:
         truth, predicted = (column.column(output) for column in target_columns(data))

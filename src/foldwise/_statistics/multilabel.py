@@ -4,7 +4,7 @@ They are read as compressed rows, so the work follows the number of ones.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy import sparse
 from .._algorithms.crosstab import Crosstab
 from .._blocks import as_kernel_array
 from .._typing import Array
-from .class_counts import Counts, sorted_union
+from .class_counts import Counts, Entries, as_counts, sorted_union
 from .executor import Executor
 from .facts import Facts
 from .reading import Block, PartitionData
@@ -102,16 +102,8 @@ class LabelCounts(Derived[Counts]):
                 [cells.searchsorted(sums.hits.cells), *places], sums, strict=True
             )
         )
-        subset, code = np.divmod(cells, len(facts.label_columns))
-        return Counts(
-            facts.n_subsets,
-            facts.label_columns,
-            subset,
-            code,
-            hits,
-            true,
-            predicted,
-            are_known=True,
-            are_whole=not facts.weighted,
-            row_totals=totals,
+        entries, labels = Entries(cells, hits, true, predicted), facts.label_columns
+        counts = as_counts(
+            entries, facts.n_subsets, labels, are_known=True, are_whole=not facts.weighted
         )
+        return replace(counts, row_totals=totals)

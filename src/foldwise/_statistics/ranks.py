@@ -26,7 +26,6 @@ from .reading import PartitionData
 from .score_ranges import ScoreSample, add_checksums, checksum
 from .statistic import CLASS_SCORES, LABEL_SCORES, Derived, Finished, Statistic, segment_sums
 from .sweeping import WEIGHTS, sweep
-from .totals import RowTotals
 
 # Beyond a few of these, ranges keep the sorts in cache, and their scratch memory small.
 _ROWS_A_RANGE = 1 << 21
@@ -137,9 +136,8 @@ def _rank_in_bundles(executor: Executor, ranking: Ranking) -> Finished:
 
 def rank_ingredients(facts: Facts) -> Sequence[Statistic[Any]]:
     """What `rank` will ask for, and so can share the call's first pass."""
-    if has_many_segments(facts):
-        return (RowTotals(),)
-    return (ScoreSample(),) if facts.distributed or _is_long(facts) else ()
+    is_in_ranges = (facts.distributed or _is_long(facts)) and not has_many_segments(facts)
+    return (ScoreSample(),) if is_in_ranges else ()
 
 
 def _side_by_side(by_ranking: list[Array]) -> Array:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._algorithms.crosstab import Crosstab
 from .._blocks import Partition, Table, as_kernel_array, is_dask, materialise
 from .._columns import Codes, changed_error, codes_in, columns_of, count_values, encode, pairs
 from .._columns.times import declared_places, time_zone
@@ -62,9 +63,8 @@ def segment_columns(by: Any) -> list[SegmentColumn]:
             SegmentColumn(title if isinstance(title, str) and title else "segment", "by", column)
         ]
     titles = [title for title, _ in columns]
-    if not all(isinstance(title, str) and title for title in titles) or len({*titles}) < len(
-        titles
-    ):
+    are_named = all(isinstance(title, str) and title for title in titles)
+    if not are_named or len(set(titles)) < len(titles):
         titles = [f"segment_{place}" for place in range(len(columns))]
     return [
         SegmentColumn(title, f"by[{title!r}]", column)
@@ -113,16 +113,11 @@ def _among(
     occurring: Array, pair_codes: Callable[[Partition], Codes], partition: Partition
 ) -> Rows:
     codes = pair_codes(partition)
-    places = occurring.searchsorted(codes.values)
-    if (occurring.take(places, mode="clip") != codes.values).any():
+    cells = codes.values.astype(np.int64)
+    places = occurring.searchsorted(cells)
+    if (occurring.take(places, mode="clip") != cells).any():
         raise changed_error("by")
     return codes.relabel(places, len(occurring), lambda: occurring)
-
-
-def _merge_counts(earlier: tuple[Array, Array], later: tuple[Array, Array]) -> tuple[Array, Array]:
-    keys, counts = map(np.concatenate, zip(earlier, later, strict=True))
-    distinct, places = np.unique(keys, return_inverse=True)
-    return distinct, np.bincount(places, counts).astype(np.int64)
 
 
 def _combined(table: Table, major: Segments, minor: Segments) -> Segments:
@@ -134,13 +129,13 @@ def _combined(table: Table, major: Segments, minor: Segments) -> Segments:
         keys = pairs(read_major(partition), n_major, read_minor(partition), n_minor)
         return encode(as_kernel_array(materialise(keys, keys[0:0].dtype)), "by")
 
-    def pair_counts(partition: Partition) -> tuple[Array, Array]:
-        codes = pair_codes(partition)
-        return codes.values, codes.counts
+    def pair_counts(partition: Partition) -> Crosstab:
+        return Crosstab.of(read_major(partition), read_minor(partition), (n_major, n_minor))
 
     read: Callable[[Partition], Rows]
     if table.distributed:
-        occurring, sizes = table.reduce(pair_counts, _merge_counts)
+        crosstab = table.reduce(pair_counts, Crosstab.merge)
+        occurring, sizes = crosstab.cells, crosstab.sums
         read = partial(_among, occurring, pair_codes)
     else:
         (codes,) = table.map(pair_codes)

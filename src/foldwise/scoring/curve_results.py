@@ -38,9 +38,8 @@ def _metric_of_counts(name: Any) -> Metric:
 
 
 def _costs(*costs: Any) -> tuple[float, ...]:
-    if not all(
-        isinstance(cost, numbers.Real) and 0 <= float(cost) < np.inf for cost in costs
-    ) or not any(costs):
+    are_valid = all(isinstance(cost, numbers.Real) and 0 <= float(cost) < np.inf for cost in costs)
+    if not are_valid or not any(costs):
         raise ValueError(
             "Pass a metric, or else both false_positive_cost and false_negative_cost: numbers of "
             "zero or more, and not both zero."

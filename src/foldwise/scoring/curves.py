@@ -34,10 +34,9 @@ def _count_or_values(given: Any, name: str, least: int) -> int | Array:
 
 def _are_apart(folds: Any) -> Array | None:
     """Marks the pairs of folds that tested none of the same rows, unless all pairs did not."""
-    rows = folds.source_rows if isinstance(folds, FoldColumn) else None
-    if rows is None or np.bincount(rows).max() == 1:
+    if not isinstance(folds, FoldColumn) or not folds.has_repeats():
         return None
-    tested = sparse.csr_array((np.ones(len(rows)), (folds.whole_ids(), rows)))
+    tested = sparse.csr_array((np.ones(folds.n_rows), (folds.whole_ids(), folds.source_rows)))
     return (tested @ tested.T).toarray() == 0
 
 
