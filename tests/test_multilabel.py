@@ -33,6 +33,12 @@ def _frame(make):
     return lambda matrix: make(dict(zip("pqrs", matrix.T, strict=True)))
 
 
+def _sparse_after_a_filter(matrix):
+    padded = da.from_array(np.repeat(matrix, 2, axis=0), (220, -1))
+    kept = padded[da.arange(len(padded), chunks=220) % 2 == 0]
+    return kept.map_blocks(lambda chunk: sparse.csr_array(chunk), meta=sparse.csr_array((0, 0)))
+
+
 CONTAINERS = {
     "dense": np.asarray,
     "bool": lambda matrix: matrix.astype(bool),
@@ -43,6 +49,7 @@ CONTAINERS = {
     "polars": _frame(pl.DataFrame),
     "dask": lambda matrix: da.from_array(matrix, (110, 2)),
     "sparse dask": lambda matrix: da.from_array(matrix, (110, -1)).map_blocks(sparse.csr_matrix),
+    "sparse dask, of unknown length": _sparse_after_a_filter,
 }
 
 

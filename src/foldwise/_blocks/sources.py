@@ -54,8 +54,14 @@ def _containers(piece: Any, names: Mapping[str, Any]) -> dict[str, Any]:
     return piece if type(piece) is dict else dict.fromkeys(names, piece)
 
 
+def _n_rows(container: Any) -> int:
+    # A sparse chunk has no len().
+    return int(np.shape(container)[0])
+
+
 def _sample_digest(container: Any) -> str:
-    sample = slice_rows(container, slice(None, None, 1 + len(container) // _ROWS_SAMPLED)).copy()
+    step = 1 + _n_rows(container) // _ROWS_SAMPLED
+    sample = slice_rows(container, slice(None, None, step)).copy()
     # A threaded model's predictions vary in their last bits, with no row having moved.
     dtypes = sample.dtypes if hasattr(sample, "columns") else [sample.dtype]
     if all(dtype == np.float64 for dtype in dtypes):
@@ -69,7 +75,7 @@ def _first_read(piece: Any, names: dict[str, None], sampled: bool, labelled: boo
     indexes = {name: index_of(container) for name, container in containers.items()}
     require_one_order(indexes)
     return Reading(
-        {name: len(container) for name, container in containers.items()},
+        {name: _n_rows(container) for name, container in containers.items()},
         {name: _sample_digest(column) for name, column in containers.items()} if sampled else None,
         label_digest(next(iter(indexes.values()))) if labelled else None,
     )
@@ -79,7 +85,7 @@ def read_again(piece: Any, first: Reading, in_order: bool) -> dict[str, Any]:
     """A piece's columns, checked against its first read. If `in_order`, no row may have moved."""
     containers = _containers(piece, first.lengths)
     for name, container in containers.items():
-        if np.shape(container)[0] != first.lengths[name]:
+        if _n_rows(container) != first.lengths[name]:
             raise ValueError(
                 f"A Dask partition of {name} changed its length between two reads. persist() it."
             )
@@ -226,7 +232,7 @@ class _Surveyed(NamedTuple):
 
 def _survey_piece(survey: Survey, name: str, piece: Any) -> _Surveyed:
     container = _containers(piece, {name: None})[name]
-    n_rows = len(container)
+    n_rows = _n_rows(container)
     return _Surveyed(n_rows, held(0, survey.summarise, container) if n_rows else None)
 
 
