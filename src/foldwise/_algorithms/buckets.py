@@ -18,6 +18,8 @@ from .._typing import Array, Rows
 
 # A shorter stretch is not worth a kernel call of its own.
 _LONG_STRETCH = 8192
+# Up to here, NumPy's indexing is done before the kernel has been set up.
+_FEW_ITEMS = 2048
 
 
 class Buckets:
@@ -104,6 +106,8 @@ class Buckets:
 def concatenate(source: Array, starts: Array, lengths: Array) -> Array:
     """Copy the stretches of `source` that have these starts and lengths into one array."""
     stops, ends = starts + lengths, lengths.cumsum()
+    if ends[-1] <= _FEW_ITEMS:
+        return source[(stops - ends).repeat(lengths) + np.arange(ends[-1])]
     out = np.empty(ends[-1], source.dtype)
 
     def copy(block: slice) -> None:

@@ -60,10 +60,13 @@ def stratify_groups(counts: sparse.csr_array, k: int, rng: np.random.RandomState
         counts=np.zeros((n_classes, k)), shares=np.zeros((n_classes, k)), sizes=np.zeros(k)
     )
     pairwise = _pairwise_sum(n_classes if n_classes > 1 else k)
+    lone_class = 0 if n_classes == 1 else None
     folds = np.empty(n_groups, code_dtype(k))
     for batch in _batches(order, n_classes * k * k):
         placed = np.empty(len(batch), folds.dtype)
-        kernels.place_stratified(dense_counts(batch), class_totals, contents, pairwise, placed)
+        kernels.place_stratified(
+            dense_counts(batch), class_totals, contents, pairwise, lone_class, placed
+        )
         folds[batch] = placed
     return folds
 

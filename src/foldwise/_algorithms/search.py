@@ -10,12 +10,15 @@ below 10, at 10, between the two, at 20, and above 20.
 import numpy as np
 
 from .._blocks import ComputedRows, as_kernel_array, is_mapped
+from .._caching import cached
 from .._kernels import search as kernels
 from .._typing import Array, Rows
 
 # Both keep what the kernel reads for every value in the fastest cache.
 _MOST_CELL_BITS = 12
 _TILE = 256
+# So few repay neither the index nor the compile of its kernels.
+_FEW_VALUES = 1024
 
 
 class SlotFinder:
@@ -25,8 +28,11 @@ class SlotFinder:
         """Take the distinct `values` as `anchors`, with how often each comes as `counts`."""
         padded = np.empty(len(values) + kernels.PADDING)
         ordered = padded[: len(values)]
-        ordered[:] = values
-        ordered.sort()
+        if values.dtype == np.float32:  # These sort twice as fast before they are widened.
+            ordered[:] = np.sort(values)
+        else:
+            ordered[:] = values
+            ordered.sort()
         counts = np.empty(len(values))
         n_anchors = kernels.drop_repeats(ordered, counts)
         padded[n_anchors:] = np.nan
@@ -34,27 +40,26 @@ class SlotFinder:
         self.anchors = padded[:n_anchors]
         self.counts = counts[:n_anchors]
         self.n_slots = 2 * n_anchors + 1
-
-        cell_bits = min(n_anchors.bit_length() + 2, _MOST_CELL_BITS)
         self._padded_anchors = padded[: n_anchors + kernels.PADDING]
-        self._first_bucket = np.zeros((1 << cell_bits) + 1, np.uint32)
-        self._first_anchor = np.zeros(kernels.BUCKETS_PER_ANCHOR * n_anchors + 2, np.uint32)
-        self._grid = kernels.build_index(
-            self._padded_anchors, cell_bits, self._first_bucket, self._first_anchor
+
+    @cached
+    def _index(self) -> tuple[kernels.Grid, Array, Array]:
+        cell_bits = min(len(self.anchors).bit_length() + 2, _MOST_CELL_BITS)
+        first_bucket = np.zeros((1 << cell_bits) + 1, np.uint32)
+        first_anchor = np.zeros(kernels.BUCKETS_PER_ANCHOR * len(self.anchors) + 2, np.uint32)
+        tile = np.empty(_TILE, np.uint64)
+        grid = kernels.build_index(
+            self._padded_anchors, cell_bits, tile, first_bucket, first_anchor
         )
+        return grid, first_bucket, first_anchor
 
     def slots(self, values: Array) -> Array:
         """The slot of each value."""
-        slots = np.empty(len(values), np.uint32)
-        kernels.locate(
-            as_kernel_array(values),
-            self._padded_anchors,
-            self._grid,
-            self._first_bucket,
-            self._first_anchor,
-            np.empty(_TILE, np.uint64),
-            slots,
-        )
+        if len(values) <= _FEW_VALUES:
+            below = self.anchors.searchsorted(values)
+            return as_kernel_array(2 * below + (self._padded_anchors[below] == values), np.uint32)
+        slots, tile = np.empty(len(values), np.uint32), np.empty(_TILE, np.uint64)
+        kernels.locate(as_kernel_array(values), self._padded_anchors, *self._index, tile, slots)
         return as_kernel_array(slots)
 
     def rows(self, values: Rows) -> ComputedRows:

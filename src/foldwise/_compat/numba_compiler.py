@@ -3,10 +3,12 @@
 Where a name is missing, kernels compile as any other jitted function does.
 """
 
+import contextlib
 import functools
+import gc
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any
 
@@ -47,6 +49,18 @@ def compile_off_main_thread(dispatcher: Any) -> None:
         dispatcher._compile_for_args = functools.partial(_compile, lock, compile_for)
 
 
+@contextlib.contextmanager
+def _no_collections() -> Iterator[None]:
+    """A compile makes so many objects that Python would search all its memory for cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _compile(lock: Any, compile_for: Callable[..., object], *arguments: object) -> object:
     outcome: Future[object] = Future()
 
@@ -54,7 +68,8 @@ def _compile(lock: Any, compile_for: Callable[..., object], *arguments: object) 
         try:
             lock.acquire()
             try:
-                compiled = compile_for(*arguments)
+                with _no_collections():
+                    compiled = compile_for(*arguments)
             finally:
                 lock.release()
             outcome.set_result(compiled)

@@ -1,7 +1,7 @@
 """Counting, summing and translating by small integer keys."""
 
 from .._typing import Array
-from .intrinsics import count_bits, match_32
+from .intrinsics import count_bits, lesser, match_32
 from .jit import f64, i64, inline, kernel, u64
 
 
@@ -86,7 +86,7 @@ def merge_sums(a: Array, a_sums: Array, b: Array, b_sums: Array, keys: Array, su
     while i < len(a) and j < len(b):
         first, second = a[u64(i)], b[u64(j)]
         in_a, in_b = first <= second, second <= first
-        keys[u64(n_merged)] = min(first, second)
+        keys[u64(n_merged)] = lesser(first, second)
         sums[u64(n_merged)] = a_sums[u64(i)] * in_a + b_sums[u64(j)] * in_b
         i, j, n_merged = i + in_a, j + in_b, n_merged + 1
     for rest in range(i, len(a)):

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._typing import Array
 from .hashing import mix
+from .intrinsics import greater, lesser
 from .jit import f64, i64, inline, kernel, u32, u64
 
 # Ranks are permuted this many at a time, so that the loops vectorise and stay in the fastest cache.
@@ -31,12 +32,9 @@ class _Allotment(NamedTuple):
 @inline
 def _rows_before(fold: int, allotment: _Allotment) -> int:
     """Count a class's rows in the folds below `fold`."""
-    # Each min or max would add to the time that a user's first call spends compiling.
     extra_stop = allotment.first + allotment.n_extra
-    stop = fold if fold < extra_stop else extra_stop
-    extra_from_first = stop - allotment.first if stop > allotment.first else 0
-    n_wrapped = extra_stop - allotment.k if extra_stop > allotment.k else 0
-    extra_wrapped_round = fold if fold < n_wrapped else n_wrapped
+    extra_from_first = greater(lesser(fold, extra_stop) - allotment.first, 0)
+    extra_wrapped_round = lesser(fold, greater(extra_stop - allotment.k, 0))
     return allotment.each * fold + extra_from_first + extra_wrapped_round
 
 
@@ -62,7 +60,7 @@ def deal_in_order(
                     else:
                         above = middle
             fold_stop = _rows_before(fold + 1, allotment)
-            n_rows = (fold_stop if fold_stop < stop else stop) - rank
+            n_rows = lesser(fold_stop, stop) - rank
             for i in range(n_rows):
                 out[u64(filled + i)] = fold
             is_mixed |= i64(out[0]) != fold
@@ -85,7 +83,7 @@ def _two_rounds(high: int, low: int, key: int, n_high: int, low_bits: int) -> tu
     high_step = u32(low_hash * u32(n_high)) >> u32(_HASH_BITS)
     high = u32(high + high_step)
     # Modulo n_high: where the difference is negative, it wraps round to a larger number.
-    high = min(high, u32(high - u32(n_high)))
+    high = lesser(high, u32(high - u32(n_high)))
     high_hash = _scramble(high, u32(key >> u64(32)))
     low_step = u32(high_hash >> u32((32 - low_bits) & 31))
     return high, u32((low + low_step) & u32((1 << low_bits) - 1))
@@ -100,10 +98,10 @@ def _feistel_shape(size: int) -> tuple[int, int, int]:
     bits = 1
     while (1 << bits) < size:
         bits += 1
-    low_bits = max((bits + 1) // 2, bits - _MOST_HIGH_BITS)
+    low_bits = greater((bits + 1) // 2, bits - _MOST_HIGH_BITS)
     n_high = ((size - 1) >> low_bits) + 1
     # Small halves collide often, so small classes need more rounds to forget their order.
-    n_keys = max(3, 24 // max(1, bits - low_bits))
+    n_keys = greater(3, 24 // greater(1, bits - low_bits))
     return n_high, low_bits, n_keys
 
 
@@ -131,7 +129,7 @@ def deal_permuted(
         first_fold = f64(starts[c] % k)
         stop = ranks[c] + counts[c]
         for rank in range(ranks[c], stop, TILE):
-            n = min(TILE, stop - rank)
+            n = lesser(TILE, stop - rank)
             for i in range(n):
                 highs[i] = (rank + i) >> low_bits
                 lows[i] = (rank + i) & ((1 << low_bits) - 1)

@@ -117,17 +117,23 @@ def _pairwise_std_with(
 
 @kernel
 def place_stratified(
-    counts: Array, class_totals: Array, folds: FoldContents, pairwise: PairwiseSum, out: Array
+    counts: Array,
+    class_totals: Array,
+    folds: FoldContents,
+    pairwise: PairwiseSum,
+    lone_class: int | None,
+    out: Array,
 ) -> None:
     """Put each group (a row of `counts`) where the classes' shares of the folds then vary least.
 
-    `pairwise` has a term for each class, or for each fold if there is only one class.
+    `pairwise` has a term for each class, or for each fold if there is only one class. Then
+    `lone_class` is 0, and otherwise None, which spares the compile of that rare case.
     """
     n_classes, k = folds.counts.shape
     for group in range(len(counts)):
         best, best_score, best_size = 0, np.inf, np.inf
         for fold in range(k):
-            if n_classes == 1:
+            if lone_class is not None:
                 trial_share = (folds.counts[0, fold] + counts[group, 0]) / class_totals[0]
                 score = _pairwise_std_with(folds.shares[0], fold, trial_share, pairwise)
             else:

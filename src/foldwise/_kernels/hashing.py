@@ -1,7 +1,7 @@
 """Yann Collet's XXH64 hash."""
 
 from .._typing import Array
-from .intrinsics import load_4, load_8, multiply_high
+from .intrinsics import lesser, load_4, load_8, multiply_high
 from .jit import i64, inline, kernel, u64
 
 # The five primes of XXH64. Its specification also fixes every rotation and shift in the hash.
@@ -103,4 +103,4 @@ def remainders(words: Array, divisor: int, out: Array) -> None:
     for i in range(len(words)):
         rest = words[i] - multiply_high(words[i], inverse) * modulus
         # The quotient may be one short. Where it is not, this difference wraps round.
-        out[i] = min(rest, rest - modulus)
+        out[i] = lesser(rest, rest - modulus)

@@ -24,20 +24,17 @@ def _repeated(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, lanes)(None))
 
 
-def _matcher(lanes: int) -> Callable[..., Any]:
-    """Make the intrinsic that compares `lanes` items with one value."""
+@intrinsic
+def match_32(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """A word with bit j set where ``array[index + j] == value``, for j up to 31."""
 
-    def match(typing: Any, array: Any, index: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            wanted = _repeated(builder, args[2], lanes)
-            address = item_address(context, builder, array, args[0], args[1], lanes)
-            items = builder.load(builder.bitcast(address, wanted.type.as_pointer()), align=1)
-            bits = builder.bitcast(builder.icmp_unsigned("==", items, wanted), ir.IntType(lanes))
-            return builder.zext(bits, _I64)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wanted = _repeated(builder, args[2], 32)
+        address = item_address(context, builder, array, args[0], args[1], 32)
+        items = builder.load(builder.bitcast(address, wanted.type.as_pointer()), align=1)
+        return builder.zext(builder.bitcast(builder.icmp_unsigned("==", items, wanted), _I32), _I64)
 
-        return types.uint64(array, types.int64, array.dtype), generate
-
-    return intrinsic(match)
+    return types.uint64(array, types.int64, array.dtype), generate
 
 
 def _loader(size: int) -> Callable[..., Any]:
@@ -54,8 +51,26 @@ def _loader(size: int) -> Callable[..., Any]:
     return intrinsic(load)
 
 
-# match(array, index, value) has bit j set where array[index + j] == value.
-match_8, match_32 = _matcher(8), _matcher(32)
+def _chooser(comparison: str) -> Callable[..., Any]:
+    """Make the intrinsic that gives its second number if ``second <comparison> first``."""
+
+    def choose(typing: Any, first: Any, second: Any) -> Any:
+        kind = typing.unify_types(first, second)
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if isinstance(kind, types.Float):
+                compare = builder.fcmp_ordered
+            else:
+                compare = builder.icmp_signed if kind.signed else builder.icmp_unsigned
+            return builder.select(compare(comparison, args[1], args[0]), args[1], args[0])
+
+        return kind(kind, kind), generate
+
+    return intrinsic(choose)
+
+
+# min and max of two numbers. Numba's own are compiled anew for each pair of types.
+lesser, greater = _chooser("<"), _chooser(">")
 # load(data, index) reads a word from any position of a byte array.
 load_4, load_8 = _loader(4), _loader(8)
 

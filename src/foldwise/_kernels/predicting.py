@@ -1,7 +1,7 @@
 """Passing the rows of a matrix through many simple models, each split's rows through its own."""
 
 from .._typing import Array, Matrix
-from .intrinsics import prefetch
+from .intrinsics import lesser, prefetch
 from .jit import inline, kernel, u64
 
 _ROWS_AHEAD, _ITEMS_A_LINE = 16, 8
@@ -28,7 +28,7 @@ def _gather(
     """Give `tile` a line for each feature from `first` on, of the first `n_rows` of `rows`."""
     items, _, row_step, column_step = matrix
     for i in range(n_rows):
-        ahead = rows[u64(min(i + _ROWS_AHEAD, len(rows) - 1))] * row_step + first
+        ahead = rows[u64(lesser(i + _ROWS_AHEAD, len(rows) - 1))] * row_step + first
         for j in range(0, len(origin) if column_step == 1 else 0, _ITEMS_A_LINE):
             prefetch(items, ahead + j)
         source = rows[u64(i)] * row_step + first * column_step
@@ -41,7 +41,7 @@ def _add(tile: Array, centres: Array, slopes: Array, is_squared: bool, sums: Arr
     """Add a term for each of `slopes`. Two at a time halve the stores."""
     for j in range(0, len(slopes), 2):
         # An odd last feature is paired with itself, at a slope of zero.
-        k = min(j + 1, len(slopes) - 1)
+        k = lesser(j + 1, len(slopes) - 1)
         first, first_centre, first_slope = tile[j], centres[j], slopes[j]
         second, second_centre, second_slope = tile[k], centres[k], slopes[k] if k > j else 0.0
         for i in range(len(sums)):
@@ -70,7 +70,7 @@ def add_terms(
     origins, centres, slopes, constants = terms
     for split in range(len(ends)):
         for start in range(ends[split - 1] if split else 0, ends[split], tile.shape[1]):
-            stop = min(start + tile.shape[1], ends[split])
+            stop = lesser(start + tile.shape[1], ends[split])
             for line in range(len(out)):
                 out[line, start:stop] = constants[split, line]
             for j in range(0, matrix.width, len(tile)):

@@ -3,12 +3,12 @@
 import numpy as np
 
 from .._typing import Array
-from .intrinsics import count_bits, match_8, match_32, prefetch, store_8
-from .jit import i64, inline, kernel, u64
+from .intrinsics import count_bits, lesser, match_32, prefetch, store_8
+from .jit import i64, kernel, u64
 
 # How far ahead to prefetch: in rows for reading, and in items of the output for writing.
 _GATHER_AHEAD, _CUT_AHEAD, _SCATTER_AHEAD = 32, 256, 16
-_BYTE = 0xFF
+_BYTE, _ALL_32 = 0xFF, u64(0xFFFFFFFF)
 # For each byte, the positions of its set bits, packed one to a byte.
 _SET_BITS = np.array(
     [
@@ -19,82 +19,56 @@ _SET_BITS = np.array(
 )
 
 
-@inline
-def _append(out: Array, filled: int, row: int, mask: int) -> int:
-    """Append ``row + j`` for each set bit j, in one store where eight items still fit."""
-    offsets = _SET_BITS[mask]
-    count = count_bits(mask)
-    if filled + 8 <= len(out):
-        store_8(out, filled, row, offsets)
-    else:
-        for j in range(count):
-            out[filled + j] = row + i64((offsets >> u64(8 * j)) & u64(_BYTE))
-    return filled + count
-
-
-@inline
-def _match(ids: Array, i: int, value: int) -> tuple[int, int]:
-    """Two masks of the eight rows from `i` on: those that have this id, and those that exist."""
-    if i + 8 <= len(ids):
-        return match_8(ids, i, value), u64(_BYTE)
-    mask = u64(0)
-    for j in range(len(ids) - i):
-        mask |= u64(i64(ids[i + j]) == value) << u64(j)
-    return mask, u64((1 << (len(ids) - i)) - 1)
-
-
 @kernel
 def cut(ids: Array, value: int, start: int, equal: Array, others: Array | None) -> None:
     """Write the rows with id `value` to `equal` and the rest to `others`, both exactly sized.
 
     Rows are numbered from `start`.
     """
-    if len(equal) == 0:
-        if others is not None:
-            for i in range(len(others)):
-                others[i] = start + i
-        return
-    n_equal = n_others = 0
-    i = 0
+    i = n_equal = n_others = i64(0)
     while i < len(ids):
+        has_room = i + 32 <= len(ids)
+        masks = match_32(ids, i, value) if has_room else u64(0)
         # A store writes eight items, however few are wanted. Away from the ends, that is harmless.
-        has_room = n_equal + 32 <= len(equal) and i + 32 <= len(ids)
+        has_room &= (masks == 0) | (n_equal + 32 <= len(equal))
         if others is not None:
-            has_room &= n_others + 32 <= len(others)
+            has_room &= (masks == _ALL_32) | (n_others + 32 <= len(others))
         if has_room:
-            masks = match_32(ids, i, value)
             for j in range(4):
                 mask = (masks >> u64(8 * j)) & u64(_BYTE)
-                store_8(equal, n_equal, start + i, _SET_BITS[mask])
-                if others is not None:
-                    prefetch(others, n_others + _CUT_AHEAD)
-                    store_8(others, n_others, start + i, _SET_BITS[mask ^ u64(_BYTE)])
+                if masks != 0:
+                    store_8(equal, n_equal, start + i, _SET_BITS[mask])
+                if others is not None:  # noqa: SIM102 (Numba prunes only a bare test for None.)
+                    if masks != _ALL_32:
+                        prefetch(others, n_others + _CUT_AHEAD)
+                        store_8(others, n_others, start + i, _SET_BITS[mask ^ u64(_BYTE)])
                 n_equal += count_bits(mask)
                 n_others += 8 - count_bits(mask)
                 i += 8
             continue
-        mask, existing = _match(ids, i, value)
-        n_equal = _append(equal, n_equal, start + i, mask)
-        if others is not None:
-            n_others = _append(others, n_others, start + i, mask ^ existing)
-        i += 8
+        if i64(ids[u64(i)]) == value:
+            equal[u64(n_equal)] = start + i
+            n_equal += 1
+        elif others is not None:
+            others[u64(n_others)] = start + i
+            n_others += 1
+        i += 1
 
 
 @kernel
 def scatter(keys: Array, values: Array, cursors: Array, tile: Array, out: Array) -> None:
     """Write each value to `out` at its key's cursor, and advance that. `tile` is scratch."""
     for start in range(0, len(keys), len(tile)):
-        tile_keys = keys[start : start + len(tile)]
-        tile_values = values[start : start + len(tile)]
+        n = lesser(len(tile), len(keys) - start)
         # In one loop, each cursor would wait to learn where the store before it goes.
-        for i in range(len(tile_keys)):
-            key = tile_keys[i]
+        for i in range(n):
+            key = keys[u64(start + i)]
             position = cursors[key]
             cursors[key] = position + 1
             tile[i] = position
-        for i in range(len(tile_keys)):
+        for i in range(n):
             prefetch(out, tile[i] + _SCATTER_AHEAD)
-            out[u64(tile[i])] = tile_values[i]
+            out[u64(tile[i])] = values[u64(start + i)]
 
 
 @kernel
@@ -163,7 +137,7 @@ def gather(items: Array, width: int | None, rows: Array, out: Array) -> None:
     n_items = 1 if width is None else width
     last = len(rows) - 1
     for i in range(len(rows)):
-        ahead = i64(rows[u64(min(i + _GATHER_AHEAD, last))]) * n_items
+        ahead = i64(rows[u64(lesser(i + _GATHER_AHEAD, last))]) * n_items
         prefetch(items, ahead)
         if width is not None:
             prefetch(items, ahead + n_items - 1)
@@ -182,10 +156,9 @@ def copy_stretches(source: Array, stops: Array, ends: Array, done: int, out: Arr
     filled = 0
     for j in range(len(ends)):
         n_left = ends[j] - done - filled
-        uncopied = source[stops[j] - n_left :]
-        target = out[filled:]
-        for i in range(min(n_left, len(target))):
-            target[i] = uncopied[i]
+        first = stops[j] - n_left
+        for i in range(lesser(n_left, len(out) - filled)):
+            out[u64(filled + i)] = source[u64(first + i)]
         filled += n_left
         if filled >= len(out):
             break

@@ -11,7 +11,7 @@ show. So its arguments are separate, and the grid is a plain tuple.
 from typing import TypeAlias
 
 from .._typing import Array
-from .intrinsics import float_bits, prefetch, slot_among_4
+from .intrinsics import float_bits, greater, lesser, prefetch, slot_among_4
 from .jit import f64, i64, inline, kernel, u64
 
 # The lowest key, the highest, and the left and right shifts that turn a key into a position.
@@ -22,6 +22,7 @@ BUCKETS_PER_ANCHOR = 2
 PADDING = 4
 _PAST_ALL_FOUR = 8
 _FRACTION_BITS = 24
+_STRIDE = 16
 _ALL_BUT_SIGN = 0x7FFFFFFFFFFFFFFF
 
 
@@ -37,7 +38,7 @@ def _key(value: float) -> int:
 def _position(value: float, grid: Grid) -> int:
     """The value's cell, as a fixed-point number."""
     lowest, highest, left_shift, right_shift = grid
-    offset = u64(min(max(_key(value), lowest), highest) - lowest)
+    offset = u64(lesser(greater(_key(value), lowest), highest) - lowest)
     return (offset << u64(left_shift & 63)) >> u64(right_shift & 63)
 
 
@@ -51,32 +52,48 @@ def _bucket(position: int, first_bucket: Array) -> int:
     return first + ((fraction * n_buckets) >> u64(_FRACTION_BITS))
 
 
+@inline
+def _accumulate(counts: Array) -> None:
+    total = 0
+    for i in range(len(counts)):
+        total += counts[i]
+        counts[i] = total
+
+
 @kernel
-def build_index(anchors: Array, cell_bits: int, first_bucket: Array, first_anchor: Array) -> Grid:
+def build_index(
+    anchors: Array, cell_bits: int, tile: Array, first_bucket: Array, first_anchor: Array
+) -> Grid:
     """Lay a grid of ``2**cell_bits`` cells over the anchors, and fill the two zeroed arrays."""
     n = len(anchors) - PADDING
     # An outlying anchor, such as an exact zero, must not widen the cells of all the others.
-    n_outliers = min(n >> 4, 2)
+    n_outliers = lesser(n >> 4, 2)
     lowest = _key(anchors[n_outliers])
-    highest = _key(anchors[max(n - 1 - n_outliers, 0)])
+    highest = _key(anchors[greater(n - 1 - n_outliers, 0)])
     # Shift until the range of keys reaches the top bit.
     left_shift = 0
     while left_shift < 63 and ((highest - lowest) << left_shift) >= 0:
         left_shift += 1
     grid = (lowest, highest, left_shift, 64 - cell_bits - _FRACTION_BITS)
 
-    for i in range(n):
-        anchor_cell = _position(anchors[i], grid) >> u64(_FRACTION_BITS)
-        first_bucket[anchor_cell + u64(1)] += BUCKETS_PER_ANCHOR
-    for cell in range(1, len(first_bucket)):
-        first_bucket[cell] += first_bucket[cell - 1]
+    i = i64(0)
+    while i < n:
+        # The anchors are sorted, so where the ends of a stride share a cell, all of it does.
+        stride = lesser(_STRIDE, n - i)
+        cell = _position(anchors[u64(i)], grid) >> u64(_FRACTION_BITS)
+        if _position(anchors[u64(i + stride - 1)], grid) >> u64(_FRACTION_BITS) != cell:
+            stride = 1
+        first_bucket[cell + u64(1)] += BUCKETS_PER_ANCHOR * stride
+        i += stride
+    _accumulate(first_bucket)
 
-    for i in range(n):
-        first_anchor[_bucket(_position(anchors[i], grid), first_bucket) + u64(1)] += 1
-    total = 0
-    for bucket in range(len(first_anchor)):
-        total += first_anchor[bucket]
-        first_anchor[bucket] = total
+    for start in range(0, n, len(tile)):
+        n_in_tile = lesser(len(tile), n - start)
+        for i in range(n_in_tile):
+            tile[i] = _bucket(_position(anchors[u64(start + i)], grid), first_bucket)
+        for i in range(n_in_tile):
+            first_anchor[tile[i] + u64(1)] += 1
+    _accumulate(first_anchor)
     return grid
 
 
@@ -85,12 +102,12 @@ def _count_below(anchors: Array, below: int, value: float) -> int:
     """Count the anchors under `value` by exponential search, given that the one at `below` is."""
     first_nan = len(anchors) - PADDING
     step = 1
-    while anchors[min(below + step, first_nan)] < value:
+    while anchors[lesser(below + step, first_nan)] < value:
         below += step
         step *= 2
     while step > 1:
         step >>= 1
-        below += step if anchors[u64(min(below + step, first_nan))] < value else 0
+        below += step if anchors[u64(lesser(below + step, first_nan))] < value else 0
     return below + 1
 
 
@@ -106,27 +123,24 @@ def locate(
 ) -> None:
     """Write twice the number of anchors under each value, plus one if it equals the next."""
     for start in range(0, len(values), len(tile)):
-        tile_values = values[start : start + len(tile)]
-        out = slots[start : start + len(tile)]
+        n = lesser(len(tile), len(values) - start)
         # The first loop vectorises. The others keep more cache misses in flight than one would.
-        for i in range(len(tile_values)):
-            tile[i] = _position(tile_values[i], grid)
-        for i in range(len(tile_values)):
+        for i in range(n):
+            tile[i] = _position(values[u64(start + i)], grid)
+        for i in range(n):
             bucket = _bucket(tile[i], first_bucket)
             tile[i] = bucket
             prefetch(first_anchor, bucket)
-        for i in range(len(tile_values)):
-            first = first_anchor[tile[i]]
-            out[i] = first
-            prefetch(anchors, first + 1)
-        for i in range(len(tile_values)):
-            value = f64(tile_values[i])
-            first = i64(out[i])
+        for i in range(n):
+            tile[i] = first_anchor[tile[i]]
+            prefetch(anchors, tile[i] + u64(1))
+        for i in range(n):
+            value, first = f64(values[u64(start + i)]), i64(tile[i])
             slot = slot_among_4(anchors, first, value)
             if slot == _PAST_ALL_FOUR:
                 first = _count_below(anchors, first + 3, value)
                 slot = i64(anchors[first] == value)
-            out[i] = 2 * first + slot
+            slots[u64(start + i)] = 2 * first + slot
 
 
 @kernel
