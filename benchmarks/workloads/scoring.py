@@ -126,6 +126,15 @@ def _against_fastest(name, n):
     return case
 
 
+def _balanced_auc(n):
+    random = rng()
+    folds, y = inputs("f1", n)[0], random.integers(2, size=n)
+    scores = (1 / (1 + np.exp(1 - 2 * y - random.normal(size=n)))).astype(np.float32)
+    case, loop = against_loop("roc_auc", folds, y, scores)
+    case.peers |= _fast_peers("roc_auc", folds.ids, y, scores, loop)
+    return case
+
+
 def _against_sklearn(name, n_classes, weighted, n):
     return against_loop(name, *inputs(name, n, n_classes), rng().random(n) if weighted else None)[0]
 
@@ -209,11 +218,11 @@ def _out_of_fold(n):
 
 
 _HEADLINE = {
-    "accuracy": 5,
-    "f1": 5,
+    "accuracy": 7,
+    "f1": 7,
     "matthews_corrcoef": 5,
-    "mean_squared_error": 5,
-    "log_loss": 10,
+    "mean_squared_error": 7,
+    "log_loss": 13,
     "roc_auc": 8,
     "average_precision": 8,
 }
@@ -249,6 +258,7 @@ WORKLOADS = [
         row(name, 10**7, partial(_against_fastest, name), target)
         for name, target in _HEADLINE.items()
     ),
+    row("roc_auc, balanced classes, float32", 10**7, _balanced_auc, 8),
     *(
         row(
             name + ", 5 classes" * (n_classes > 2) + ", weighted" * weighted,

@@ -156,7 +156,7 @@ WORKLOADS = [
             f"StratifiedKFold.split, {kind} strings",
             10**6,
             partial(_strings, wrap),
-            None if kind == "NumPy" else 15,
+            {"NumPy": None, "polars": 20}.get(kind, 15),
         )
         for kind, wrap in STRINGS.items()
     ),

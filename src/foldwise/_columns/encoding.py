@@ -127,6 +127,10 @@ def _encode_text(column: TextColumn) -> Codes:
         return encode_words(hashes if mapped else as_kernel_array(materialise(hashes, np.uint64)))
 
     def has_collision(codes: Codes, examples: Strings) -> bool:
+        _, starts, ends = examples
+        if (ends - starts).max() < text_kernels.WORD_BYTES:
+            return False
+
         def matches(block: slice) -> bool:
             return text_kernels.all_equal(strings(block), codes[block], examples)
 

@@ -50,8 +50,10 @@ def _strings(buffer: bytes | Array, starts: Array, ends: Array) -> Strings:
 
 def _end_to_end(buffer: bytes, lengths: Array) -> Strings:
     """Strings that follow one another with nothing between them."""
-    ends = np.cumsum(lengths, dtype=np.int64)
-    return _strings(buffer, ends - lengths, ends)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    offsets[1:] = lengths
+    np.cumsum(offsets, out=offsets)
+    return _strings(buffer, offsets[:-1], offsets[1:])
 
 
 def _n_strings(strings: Strings) -> int:

@@ -10,12 +10,22 @@ import numpy as np
 
 from .._typing import Array
 from .counting import lane
-from .intrinsics import add_4, bits_float, float_bits, prefetch
+from .intrinsics import (
+    add_4,
+    bits_float,
+    count_bits,
+    float_bits,
+    greater,
+    lesser,
+    match_32,
+    prefetch,
+)
 from .jit import f64, i64, inline, kernel, u64
 
 # A block's subsets, its truth, and the model's predictions or scores.
 Columns: TypeAlias = tuple[Array, Array, Array]
 
+WORD_ROWS, _ROWS_AHEAD = 64, 1024
 SQUARED, ABSOLUTE, RELATIVE, LARGEST = range(4)
 # A cell of `sum_moments`. Each pair is for the truth and for the error. It fills a cache line.
 MOMENT_CELL = np.dtype(
@@ -61,7 +71,7 @@ def _log(x: float) -> float:
 def clipped_logs(clip: float, chances: Array) -> None:
     """Take logarithms in place, of chances kept `clip` away from 0 and 1."""
     for i in range(len(chances)):
-        chances[i] = _log(min(max(chances[i], clip), 1.0 - clip))
+        chances[i] = _log(lesser(greater(chances[i], clip), 1.0 - clip))
 
 
 @kernel
@@ -90,31 +100,52 @@ def deviances(is_gamma: bool, truth: Array, predicted: Array, out: Array) -> boo
     return valid
 
 
-@inline
-def _count_confusion(
+@kernel
+def count_confusion(
     columns: Columns, weights: Array | None, n_classes: int, lane_bits: int, sums: Array
 ) -> bool:
+    """Add each row's weight to its cell of (subset, true class, predicted class)."""
     subsets, truth, predicted = columns
     size = u64(n_classes)
     for i in range(len(subsets)):
         true, prediction = u64(truth[i]), u64(predicted[i])
         if true >= size or prediction >= size:
             return False
-        sums[lane((u64(subsets[i]) * size + true) * size + prediction, i, lane_bits)] += _weight(
-            weights, i
-        )
+        cell = (u64(subsets[i]) * size + true) * size + prediction
+        sums[lane(cell, i, lane_bits)] += _weight(weights, i)
     return True
 
 
+@inline
+def _bits_of(array: Array, start: int, value: int) -> int:
+    """A word with a bit for each row from `start` on, set where the row has this value."""
+    return match_32(array, start, value) | (match_32(array, start + 32, value) << u64(32))
+
+
 @kernel
-def count_confusion(
-    columns: Columns, weights: Array | None, n_classes: int, lane_bits: int, sums: Array
-) -> bool:
-    """Add each row's weight to its cell of (subset, true class, predicted class)."""
-    if n_classes == 2 and lane_bits == 2:
-        # Constants turn the commonest case's multiplications into addressing modes.
-        return _count_confusion(columns, weights, 2, 2, sums)
-    return _count_confusion(columns, weights, n_classes, lane_bits, sums)
+def count_binary_confusion(columns: Columns, sums: Array) -> bool:
+    """`count_confusion` for two classes and no weights, on a multiple of `WORD_ROWS` rows.
+
+    Adding one to a cell waits for the row before. Counting bits does not, though it takes a turn
+    for each subset.
+    """
+    subsets, truth, predicted = columns
+    label_bits = u64(0)
+    for row in range(0, len(subsets), WORD_ROWS):
+        for i in range(WORD_ROWS):
+            label_bits |= u64(truth[u64(row + i)]) | u64(predicted[u64(row + i)])
+        true, prediction = _bits_of(truth, row, 1), _bits_of(predicted, row, 1)
+        for subset in range(len(sums) // 4):
+            # Memory would idle through this loop, so it fetches later rows.
+            prefetch(truth, row + _ROWS_AHEAD + 8 * subset)
+            prefetch(predicted, row + _ROWS_AHEAD + 8 * subset)
+            members = _bits_of(subsets, row, subset)
+            negatives, positives = members & ~true, members & true
+            sums[u64(4 * subset)] += count_bits(negatives & ~prediction)
+            sums[u64(4 * subset + 1)] += count_bits(negatives & prediction)
+            sums[u64(4 * subset + 2)] += count_bits(positives & ~prediction)
+            sums[u64(4 * subset + 3)] += count_bits(positives & prediction)
+    return label_bits <= u64(1)
 
 
 @inline
@@ -125,7 +156,9 @@ def _pick_binary_chances(
     for i in range(len(truth)):
         chance, label = f64(chances[i]), u64(truth[i])
         valid &= (chance >= 0.0) & (chance <= 1.0) & (label <= u64(1))
-        out[i] = min(max(chance if label == u64(positive) else 1.0 - chance, clip), 1.0 - clip)
+        out[i] = lesser(
+            greater(chance if label == u64(positive) else 1.0 - chance, clip), 1.0 - clip
+        )
     return valid
 
 
@@ -151,7 +184,7 @@ def multiply_likelihoods(
     """
     subsets, truth, chances = columns
     for start in range(0, len(subsets), len(tile)):
-        stop = min(start + len(tile), len(subsets))
+        stop = lesser(start + len(tile), len(subsets))
         if not _pick_binary_chances(truth[start:stop], positive, chances[start:stop], clip, tile):
             return False
         keys = subsets[start:stop]
@@ -176,7 +209,7 @@ def pick_chances(truth: Array, chances: Array, out: Array) -> float:
         for c in range(chances.shape[1]):
             chance = f64(chances[i, c])
             total, valid = total + chance, valid & (chance >= 0.0) & (chance <= 1.0)
-        gap, out[i] = max(gap, abs(total - 1.0)), chances[i, truth[i]]
+        gap, out[i] = greater(gap, abs(total - 1.0)), chances[i, truth[i]]
     return gap if valid else np.nan
 
 
@@ -226,7 +259,7 @@ def sum_errors(
             elif kind == ABSOLUTE:
                 sums[cell] += abs(error) * _weight(weights, i)
             elif kind == RELATIVE:
-                sums[cell] += abs(error) / max(abs(true), _EPSILON) * _weight(weights, i)
+                sums[cell] += abs(error) / greater(abs(true), _EPSILON) * _weight(weights, i)
             else:
                 size = abs(error) * (_weight(weights, i) > 0)
                 if size > sums[cell] or size != size:

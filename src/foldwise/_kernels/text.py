@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from .._typing import Array
 from .hashing import mix
-from .intrinsics import load_8, multiply_high
+from .intrinsics import greater, lesser, load_8, multiply_high
 from .jit import i64, inline, kernel, u64
 
 # The bytes, and where each string starts and ends in them.
@@ -13,6 +13,7 @@ Strings: TypeAlias = tuple[Array, Array, Array]
 # 2**64 over the golden ratio: an odd multiplier with no pattern in its bits.
 _GOLDEN = u64(0x9E3779B97F4A7C15)
 _LENGTH_BITS = 4
+WORD_BYTES = 8
 
 
 @kernel
@@ -46,26 +47,33 @@ def encode_utf8(points: Array, lengths: Array, data: Array, offsets: Array) -> N
 @inline
 def _word(data: Array, at: int, end: int) -> int:
     """Up to eight bytes, and at least one, from `at` on, without reading past the array."""
-    start = min(at, len(data) - 8)
-    n_before = at - start
-    n_after = max(8 - (end - at), 0)
-    word = load_8(data, start) >> u64((8 * n_before) & 63)
-    return word << u64((8 * n_after) & 63)
+    if at + 8 <= len(data):
+        word = load_8(data, at)
+    else:
+        word = load_8(data, len(data) - 8) >> u64((8 * (at + 8 - len(data))) & 63)
+    return word << u64((8 * greater(8 - (end - at), 0)) & 63)
 
 
 @kernel
 def fingerprint(text: Strings, seed: int, out: Array) -> None:
-    """A hash that is quicker on short strings than XXH64, and never leaves the process."""
+    """A hash that is quicker on short strings than XXH64, and never leaves the process.
+
+    A string of fewer than `WORD_BYTES` shares its hash with no other: it is its own bytes, and
+    below them its length. The hash of a longer one has a bit set that no such length has.
+    """
     data, starts, ends = text
     key = mix(seed)
     for i in range(len(starts)):
         at, end = starts[i], ends[i]
+        if end - at < WORD_BYTES:
+            out[i] = _word(data, at, end) | u64(end - at) if at < end else u64(0)
+            continue
         state = key * u64(2 * (end - at) + 1)
         while at < end:
             state ^= _word(data, at, end)
             state = (state * _GOLDEN) ^ multiply_high(state, _GOLDEN)
             at += 8
-        out[i] = state
+        out[i] = state | u64(WORD_BYTES)
 
 
 @kernel
@@ -99,4 +107,4 @@ def extend_keys(text: Strings, rows: Array, depth: int, width: int, keys: Array)
         n_left = ends[rows[i]] - at
         for j in range(width):
             key = (key << u64(8)) | (u64(data[u64(at + j)]) if j < n_left else u64(0))
-        keys[i] = (key << u64(_LENGTH_BITS)) | u64(max(0, min(n_left, width + 1)))
+        keys[i] = (key << u64(_LENGTH_BITS)) | u64(greater(0, lesser(n_left, width + 1)))

@@ -20,6 +20,8 @@ _MOST_CHEAP_CELLS = 1 << 17
 _MOST_CELLS = 1 << 28
 # A matrix of so few classes is no larger than their hits, rows and predictions.
 _FEW_CLASSES = 3
+# Counting bits is quicker up to this many subsets, and with few rows would not repay its compile.
+_MOST_SUBSETS_IN_BITS, _FEW_ROWS = 24, 1 << 15
 
 
 def are_matrices_cheap(facts: Facts) -> bool:
@@ -36,11 +38,18 @@ def label_codes(facts: Facts) -> Array:
 
 
 def _count_pairs(block: Block, truth: Array, predicted: Array, size: int, weighted: bool) -> Array:
-    n_cells = block.n_subsets * size * size
-    bits = lane_bits(n_cells, block.n_rows)
+    n_cells, columns = block.n_subsets * size * size, (block.subsets, truth, predicted)
+    in_bits = size == 2 and not weighted and block.n_subsets <= _MOST_SUBSETS_IN_BITS
+    n_in_words = block.n_rows & -metrics.WORD_ROWS if in_bits and block.n_rows > _FEW_ROWS else 0
+    bits = lane_bits(n_cells, block.n_rows - n_in_words)
     sums = np.zeros(n_cells << bits, np.float64 if weighted else np.int64)
+    are_valid = True
+    if n_in_words:
+        words = tuple(column[:n_in_words] for column in columns)
+        are_valid = metrics.count_binary_confusion(words, sums)
+        columns = (block.subsets[n_in_words:], truth[n_in_words:], predicted[n_in_words:])
     weights = block.weights if weighted else None
-    if not metrics.count_confusion((block.subsets, truth, predicted), weights, size, bits, sums):
+    if not (are_valid and metrics.count_confusion(columns, weights, size, bits, sums)):
         raise WrongGuessError
     return add_lanes(sums, bits).reshape(block.n_subsets, size, size)
 

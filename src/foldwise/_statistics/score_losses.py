@@ -21,6 +21,8 @@ from .sums import MeanLoss, Means, sum_by_subset
 
 _FLOAT32_EPSILON = 2.0**-23
 _TILE = 256
+# So few would not repay the compile of the kernel that multiplies.
+_FEW_ROWS = 1 << 15
 
 
 def _refuse_improbable(column: Numbers) -> None:
@@ -52,10 +54,10 @@ def true_class_chances(block: Block) -> Array:
 
 def log_losses(block: Block) -> Array:
     scores, column = block.facts.scores, block.data.numbers("y_score")
-    if block.weights is not None:
+    if block.weights is not None or block.n_rows <= _FEW_ROWS:
         logs = true_class_chances(block)
         metrics.clipped_logs(column.epsilon, logs)
-        return -sum_by_subset(block, logs)
+        return 0.0 - sum_by_subset(block, logs)
     # Without weights, a sum of logarithms is the logarithm of a product, which is far cheaper.
     if scores.width == 1:
         truth, positive = block.unchecked_codes(scores.classes, "y_true"), scores.positive
