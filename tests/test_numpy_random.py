@@ -72,7 +72,9 @@ def test_threads_that_share_a_generator_get_each_word_once():
     def draw(index):
         if index % 2:
             return shared.randint(1 << 32, size=N, dtype=np.uint32)
-        return shuffling._random_words(shared, N)
+        words = np.empty(N, np.uint32)
+        shuffling._word_writer(shared)(words)
+        return words
 
     with ThreadPoolExecutor(4) as pool:
         words = np.concatenate(list(pool.map(draw, range(n_draws))))

@@ -1,4 +1,4 @@
-"""A grid of sizes and awkward shapes, on none of which we may be slower than scikit-learn."""
+"""A grid of sizes and awkward shapes, on each of which we must outrun scikit-learn."""
 
 import uuid
 from functools import partial
@@ -13,6 +13,7 @@ from .scoring import FUNCTIONS, against_loop, inputs
 from .splitting import SEEDED, assign, hold_out, split
 
 SIZES = (100, 10**4, 10**6)
+_LEAST_RATIO = 1.5
 
 
 def _text(codes):
@@ -157,9 +158,12 @@ _BUILDERS = {
 }
 WORKLOADS = [
     *(
-        Workload("Sweep", f"{name}, {n:,} rows", n, build, 1)
+        Workload("Sweep", f"{name}, {n:,} rows", n, build, _LEAST_RATIO)
         for name, build in _BUILDERS.items()
         for n in SIZES
     ),
-    *(Workload("Sweep", f"{name}, {n:,} rows", n, build, 1) for name, (n, build) in LARGE.items()),
+    *(
+        Workload("Sweep", f"{name}, {n:,} rows", n, build, _LEAST_RATIO)
+        for name, (n, build) in LARGE.items()
+    ),
 ]

@@ -93,18 +93,19 @@ def grouped_parts(
 def _apportion(counts: Array, size: int, rng: np.random.RandomState) -> Array:
     """Share out `size` by largest remainder, drawing among ties as scikit-learn does."""
     exact = counts / counts.sum() * size
-    quota = np.floor(exact)
-    remainders = exact - quota
-    shortfall = int(size - quota.sum())
+    quota = exact.astype(np.int64)
+    shortfall = size - int(quota.sum())
     if shortfall > 0:
-        order = np.argsort(-remainders, kind="stable")
-        cutoff = remainders[order[shortfall - 1]]
-        contenders = order[remainders[order] >= cutoff]
-        _, tie_sizes = np.unique(-remainders[contenders], return_counts=True)
-        if len(tie_sizes) < len(contenders):
-            shuffle(contenders, rng, tie_sizes)
+        # The remainders are negated, so that the largest come first.
+        order = (quota - exact).argsort(kind="stable")
+        remainders = (quota - exact)[order]
+        contenders = order[: remainders.searchsorted(remainders[shortfall - 1], "right")]
+        if len(contenders) > 1:
+            tie_starts = remainders.searchsorted(remainders[: len(contenders)])
+            tie_sizes = np.bincount(tie_starts)
+            shuffle(contenders, rng, tie_sizes[tie_sizes > 0])
         quota[contenders[:shortfall]] += 1
-    return quota.astype(np.int64)
+    return quota
 
 
 def _give_each_part_every_class(quotas: Array) -> None:

@@ -22,7 +22,7 @@ from .._kernels import shuffling as kernels
 from .._typing import Array
 
 # Below this many items NumPy is quicker, if each call to it is counted as so many items more.
-_FEW_ITEMS, _ITEMS_PER_CALL = 12_000, 100
+_FEW_ITEMS, _ITEMS_PER_CALL = 4096, 100
 _SMALLEST_BATCH, _LARGEST_BATCH = 1 << 17, 1 << 20
 # Up to this many swaps, a thread costs more than it saves.
 _FEW_SWAPS = 1 << 16
@@ -49,10 +49,12 @@ def permutation(n: int, rng: np.random.RandomState) -> Array:
 
 def shuffle(items: Array, rng: np.random.RandomState, sizes: Array | None = None) -> None:
     """Shuffle `items` in place, or each of its consecutive segments of the given sizes in turn."""
-    bounds = np.array([0, len(items)]) if sizes is None else np.append(0, sizes.cumsum())
-    is_small = len(items) + _ITEMS_PER_CALL * len(bounds) < _FEW_ITEMS
+    n_segments = 1 if sizes is None else len(sizes)
+    is_small = len(items) + _ITEMS_PER_CALL * (n_segments - 1) < _FEW_ITEMS
+    bounds = np.zeros(n_segments + 1, np.int64)
+    bounds[1:] = len(items) if sizes is None else sizes.cumsum()
     # Past 32 bits, NumPy draws in another way.
-    if is_small or np.diff(bounds).max() > 1 << 32:
+    if is_small or (len(items) > 1 << 32 and np.diff(bounds).max() > 1 << 32):
         for start, stop in itertools.pairwise(bounds.tolist()):
             rng.shuffle(items[start:stop])
     else:
@@ -61,16 +63,19 @@ def shuffle(items: Array, rng: np.random.RandomState, sizes: Array | None = None
 
 def _shuffle_in_batches(items: Array, rng: np.random.RandomState, bounds: Array) -> None:
     # A segment takes one swap fewer than it has items.
-    n_undrawn = int(bounds[-1]) - int(np.count_nonzero(np.diff(bounds)))
+    n_undrawn = int(bounds[-1]) - int(np.count_nonzero(bounds[1:] != bounds[:-1]))
     batch_size = min(max(n_undrawn // 16, _SMALLEST_BATCH), _LARGEST_BATCH)
     draw_cursor = np.array(kernels.CURSOR_AT_START)
     swap_cursor = np.array(kernels.CURSOR_AT_START)
+    write_words = _word_writer(rng)
 
     def draw_targets() -> Array:
+        unfilled = drawn = np.empty(min(batch_size, n_undrawn), np.uint32)
         # Each swap takes a word at least, so the generator never runs ahead of NumPy's.
-        words = _random_words(rng, min(batch_size, n_undrawn))
-        n_targets = kernels.choose_targets(words, bounds, draw_cursor)
-        return words[:n_targets]
+        while len(unfilled):
+            write_words(unfilled)
+            unfilled = unfilled[kernels.choose_targets(unfilled, bounds, draw_cursor) :]
+        return drawn
 
     targets = np.empty(0, np.uint32)
     while n_undrawn or len(targets):
@@ -80,12 +85,15 @@ def _shuffle_in_batches(items: Array, rng: np.random.RandomState, bounds: Array)
         n_undrawn -= len(targets)
 
 
-def _random_words(rng: np.random.RandomState, count: int) -> Array:
-    """The generator's next 32-bit words."""
+def _word_writer(rng: np.random.RandomState) -> Callable[[Array], None]:
+    """A function that fills an array with the generator's next 32-bit words."""
     twister = twister_of(rng)
-    if twister is None:
-        return rng.randint(1 << 32, size=count, dtype=np.uint32)
-    words = np.empty(count, np.uint32)
-    with twister.lock:
-        kernels.mersenne_words(twister.state, words)
-    return words
+
+    def write(words: Array) -> None:
+        if twister is None:
+            words[:] = rng.randint(1 << 32, size=len(words), dtype=np.uint32)
+        else:
+            with twister.lock:
+                kernels.mersenne_words(twister.state, words)
+
+    return write

@@ -5,7 +5,7 @@ Several segments of one array are shuffled in turn. Segment s is ``bounds[s]:bou
 """
 
 from .._typing import Array
-from .intrinsics import prefetch
+from .intrinsics import lesser, prefetch
 from .jit import i64, inline, kernel, u32, u64
 
 # These, and the masks and shifts below, define MT19937 (Matsumoto and Nishimura, 1998).
@@ -49,10 +49,9 @@ def mersenne_words(state: Array, out: Array) -> None:
         if position >= _MT_WORDS:
             _regenerate(state)
             position = 0
-        n = min(_MT_WORDS - position, len(out) - filled)
-        source, target = state[position:], out[filled:]
+        n = lesser(_MT_WORDS - position, len(out) - filled)
         for i in range(n):
-            target[i] = _tempered(source[i])
+            out[u64(filled + i)] = _tempered(state[u64(position + i)])
         position += n
         filled += n
     state[_MT_WORDS] = position
@@ -70,10 +69,11 @@ def _next_swap(bounds: Array, segment: int, position: int) -> tuple[int, int]:
 @inline
 def _covering_mask(position: int) -> int:
     """The least number of the form ``2**bits - 1`` that is not below a 32-bit position."""
-    mask = position
-    for shift in (1, 2, 4, 8, 16):
-        mask |= mask >> shift
-    return mask
+    mask = position | position >> 1
+    mask |= mask >> 2
+    mask |= mask >> 4
+    mask |= mask >> 8
+    return mask | mask >> 16
 
 
 @kernel
@@ -90,7 +90,7 @@ def choose_targets(words: Array, bounds: Array, cursor: Array) -> int:
         mask = _covering_mask(position)
         while position > mask >> 1 and n_read < len(words):
             # So few words cannot take the position below this mask's range.
-            n = min(position - (mask >> 1), len(words) - n_read)
+            n = lesser(position - (mask >> 1), len(words) - n_read)
             # Each target kept lowers the position by one, so this sum stays the same.
             kept_plus_position = n_kept + position
             for i in range(n_read, n_read + n):
@@ -113,9 +113,9 @@ def swap(targets: Array, bounds: Array, cursor: Array, items: Array) -> None:
     while done <= last:
         segment, position = _next_swap(bounds, segment, position)
         segment_items = items[bounds[segment] :]
-        n = min(position, len(targets) - done)
+        n = lesser(position, len(targets) - done)
         for i in range(done, done + n):
-            prefetch(segment_items, targets[u64(min(i + _PREFETCH_AHEAD, last))])
+            prefetch(segment_items, targets[u64(lesser(i + _PREFETCH_AHEAD, last))])
             here, there = u64(position), targets[u64(i)]
             segment_items[here], segment_items[there] = segment_items[there], segment_items[here]
             position -= 1
