@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from .._blocks import is_dask
 from .._frames import frame_columns, is_a, without_views
@@ -87,7 +88,7 @@ def columns_of(data: Any, name: str) -> list[Any] | None:
         data = as_array(data, name)
     if (columns := frame_columns(data)) is not None:
         return columns
-    if getattr(data, "ndim", 1) != 2 or is_a(data, "scipy.sparse", "sparray", "spmatrix"):
+    if getattr(data, "ndim", 1) != 2 or sparse.issparse(data):
         return None
     return list(as_array(data, name).T)
 
@@ -105,7 +106,7 @@ def as_array(data: Any, name: str) -> Array:
         raise ValueError(
             f"{name} is a Dask collection, which would be gathered. compute() it first."
         )
-    if is_a(data, "scipy.sparse", "sparray", "spmatrix"):
+    if sparse.issparse(data):
         raise TypeError(f"{name} cannot be a sparse matrix here. Pass a dense column.")
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         refuse_rows(name, np.ma.getmaskarray(data), what="missing (masked) value")

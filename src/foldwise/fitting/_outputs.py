@@ -16,6 +16,7 @@ from .._typing import Array
 from ._run.cuts import Cut, Side
 
 PREDICTIONS, PROBABILITIES, DECISIONS = "predict", "predict_proba", "decision_function"
+OUTPUT_METHODS = (PREDICTIONS, PROBABILITIES, "predict_log_proba", DECISIONS)
 _MOST_ROWS_UNTHREADED = 1 << 18
 
 

@@ -10,12 +10,12 @@ from .._fold_column import column_of
 from .._typing import Array
 from ._cv import read_cv
 from ._drop_in.arguments import check_error_score, route_for_function, splitter_for
-from ._drop_in.predicting import METHODS, Predicting, as_class_numbers
+from ._drop_in.predicting import Predicting, as_class_numbers
 from ._drop_in.scored_run import RunOptions, score_candidates
 from ._drop_in.scorers import ONLY_SCORE, is_several, read_scoring
 from ._drop_in.verbose import print_plan
 from ._estimators import may_have
-from ._outputs import PREDICTIONS, join, partition_of, places_in_row_order
+from ._outputs import OUTPUT_METHODS, PREDICTIONS, join, partition_of, places_in_row_order
 from ._run.cuts import Side
 from ._run.data import RunData, count_rows
 from ._run.fitted import Assessor
@@ -265,8 +265,8 @@ def cross_val_predict(
     >>> cross_val_predict(GaussianNB(), *load_iris(return_X_y=True), method="predict_proba").shape
     (150, 3)
     """
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
+    if method not in OUTPUT_METHODS:
+        raise ValueError(f"method must be one of {', '.join(OUTPUT_METHODS)}, not {method!r}.")
     if not may_have(estimator, method):
         raise AttributeError(f"{type(estimator).__name__} has no attribute {method!r}.")
     n_rows, cv = count_rows(X=X, y=y, groups=groups), splitter_for(cv, estimator, y)

@@ -7,8 +7,8 @@ from sklearn.model_selection import BaseCrossValidator
 
 from .._blocks import Table
 from .._columns import open_table, require_aligned
-from .._messages import warn
 from .._typing import Split
+from ._checks import warn_of_ignored_groups
 
 
 class Splitter:
@@ -58,7 +58,7 @@ class Splitter:
             If `groups` is given to a splitter that ignores it.
         """
         if groups is not None and "groups" not in self._reads:
-            warn(f"The groups parameter is ignored by {type(self).__name__}: it may split a group.")
+            warn_of_ignored_groups(self)
         return self._check_and_split(X, y, groups)
 
     def _iter_splits(self, table: Table) -> Iterator[Split]:

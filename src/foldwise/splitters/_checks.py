@@ -111,6 +111,11 @@ def warn_of_missed_sizes(wanted: Sequence[int], actual: Sequence[int], n: int) -
         )
 
 
+def warn_of_ignored_groups(splitter: object) -> None:
+    """The opening is scikit-learn's, since users filter on it."""
+    warn(f"The groups parameter is ignored by {type(splitter).__name__}: it may split a group.")
+
+
 def ignored_groups_error(splitter: object) -> ValueError:
     return ValueError(
         f"{type(splitter).__name__} would ignore groups, and could split them. Leave groups out, "

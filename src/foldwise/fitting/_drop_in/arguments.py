@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 from ..._blocks import is_dask
 from ..._compat.sklearn_names import takes_weights
 from ..._messages import warn
+from ...splitters._checks import warn_of_ignored_groups
 from .._cv_kinds import default_splitter, ignores_groups, is_count
 from .._estimators import is_routing, kind_of
 
@@ -81,7 +82,7 @@ def route_for_function(
         return _by_requests(caller, estimator, cv, scorers, params)
     is_used_in_fit = any(name.rpartition("__")[2] == "groups" for name in params)
     if groups is not None and is_used_in_fit and ignores_groups(cv):
-        warn(f"The groups parameter is ignored by {type(cv).__name__}: it may split a group.")
+        warn_of_ignored_groups(cv)
         groups = None
     return Routed(params, {"groups": groups}, {})
 

@@ -28,13 +28,13 @@ from .kernel_scores import (
     ranked_alike,
     suits_classes,
 )
-from .scorers import score_methods
+from .scorers import method_read
 
 
 def _method_for(metric: str, models: FittedTogether, is_weighted: bool) -> str | None:
     """The one whose output a metric reads, if the metric suits these models."""
     target = models.summaries.target
-    method = next((name for name in score_methods(metric) if hasattr(models.example, name)), None)
+    method = method_read(metric, models.example)
     is_of_values = METRICS[metric].statistic.reads == PREDICTED_VALUES
     if is_of_values != (target.classes is None) or (is_weighted and metric in UNWEIGHTED_ONLY):
         return None

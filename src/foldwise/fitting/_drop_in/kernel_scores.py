@@ -19,7 +19,7 @@ from ..._typing import Array
 from ...scoring._evaluate import evaluate
 from .._estimators import kind_of
 from .._run.fitted import Fitted
-from .scorers import score_methods
+from .scorers import method_read
 
 # On few rows, different candidates often tie, and then the last bit of a score decides their ranks.
 # So there we score only metrics whose last bit is scikit-learn's, or whose ties are equal outputs.
@@ -159,8 +159,7 @@ def kernel_scores(
 
     by_input: dict[tuple[str, bool], list[str]] = {}
     for metric in metrics:
-        offered = (name for name in score_methods(metric) if hasattr(fitted.last_step, name))
-        if method := next(offered, None):
+        if method := method_read(metric, fitted.last_step):
             is_of_values = METRICS[metric].statistic.reads == PREDICTED_VALUES
             by_input.setdefault((method, is_of_values), []).append(metric)
     scores: dict[str, float] = {}

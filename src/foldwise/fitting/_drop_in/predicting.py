@@ -10,10 +10,8 @@ from ..._columns import encode_columns
 from ..._columns.containers import on_host
 from ..._messages import warn
 from ..._typing import Array
-from .._outputs import DECISIONS, PREDICTIONS, as_output, with_all_columns
+from .._outputs import DECISIONS, as_output, with_all_columns
 from .._run.fitted import Assessor, Fitted
-
-METHODS = (PREDICTIONS, "predict_proba", "predict_log_proba", DECISIONS)
 
 
 def as_class_numbers(y: Any) -> tuple[Array, list[int]]:

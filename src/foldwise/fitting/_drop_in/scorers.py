@@ -80,3 +80,8 @@ def score_methods(metric: str) -> tuple[str, ...]:
         return ("predict",)
     prefers_decisions = METRICS[metric].prefers_decisions
     return ("decision_function", "predict_proba") if prefers_decisions else ("predict_proba",)
+
+
+def method_read(metric: str, model: Any) -> str | None:
+    """The first of `score_methods` that this model has."""
+    return next((name for name in score_methods(metric) if hasattr(model, name)), None)

@@ -10,6 +10,7 @@ from typing import Any
 from ..._messages import warn
 from ..._typing import Array
 from .._estimators import is_routing
+from .._outputs import OUTPUT_METHODS
 from .._run.cuts import Side
 from .._run.data import RunData
 from .._run.fitted import Assessor, Fitted
@@ -17,8 +18,6 @@ from .._run.stand_ins.together import FittedTogether
 from .joint_scores import joint_scores
 from .kernel_scores import kernel_scores
 from .scorers import ONLY_SCORE, Needs, Scorer, metric_of_own_score
-
-_OUTPUT_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
 class _Replay:
@@ -34,7 +33,7 @@ class _Replay:
 
     def __getattr__(self, name: str) -> Any:
         own = getattr(self._fitted.last_step, name)
-        if name not in _OUTPUT_METHODS:
+        if name not in OUTPUT_METHODS:
             return own
 
         def replay(_: Any) -> Any:
