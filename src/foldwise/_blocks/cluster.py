@@ -203,6 +203,7 @@ class ClusterTable(Table):
     def lazy_array(
         self, function: Callable[[Partition], Array], dtype: DTypeLike, row_shape: tuple[int, ...]
     ) -> Any:
+        """A Dask array of what `function` gives for each partition, a row for each row."""
         graph = Graph()
         # An array has no index, so only their order says which rows its own are.
         shared, partitions = graph.constant(function), self._partitions(graph, in_order=True)

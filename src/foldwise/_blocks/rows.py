@@ -60,9 +60,9 @@ def is_mapped(rows: Any) -> bool:
     return isinstance(rows, mmap.mmap) or getattr(rows, "mapped", False) is True
 
 
-def materialise(rows: Rows, dtype: DTypeLike, out: Array | None = None) -> Array:
+def materialise(rows: Rows, dtype: DTypeLike) -> Array:
     """Copy all the blocks of a column into one array."""
-    result = np.empty(len(rows), dtype) if out is None else out
+    result = np.empty(len(rows), dtype)
     run(
         lambda block: np.copyto(result[block], rows[block], casting="unsafe"),
         block_slices(len(rows)),

@@ -108,12 +108,6 @@ class Table:
         parcel, summary = send(Partition(0, self.n, self.columns))
         return summary, [receive(parcel, 0, summary)]
 
-    def lazy_array(
-        self, function: Callable[[Partition], Array], dtype: DTypeLike, row_shape: tuple[int, ...]
-    ) -> Any:
-        """What `function` gives for the partitions, a row for each row. On Dask, that is lazy."""
-        return function(Partition(0, self.n, self.columns))
-
     def write(
         self,
         name: str | None,

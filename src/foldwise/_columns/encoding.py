@@ -185,7 +185,7 @@ def combine(columns: Sequence[Codes]) -> Codes:
 
     def combinations() -> Array:
         rows = combined.first_rows.tolist()
-        by_column = (codes.values[codes[0 : len(codes)][rows]].tolist() for codes in columns)
+        by_column = (codes.values[codes[:][rows]].tolist() for codes in columns)
         return np.fromiter(zip(*by_column, strict=True), object, len(rows))
 
     return combined.relabel(np.arange(combined.size), combined.size, combinations)

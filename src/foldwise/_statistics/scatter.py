@@ -155,7 +155,7 @@ class Scattering(Mergeable[Scatter]):
         totals, (pivots, offsets) = np.zeros(len(ends)), np.zeros((2, len(ends), self.width))
         kernels.centre(rows, weights, ends, totals, pivots, offsets)
         if not np.isfinite(offsets).all():
-            self._refuse(block, self._sorted(block, places)[0][places])
+            self._refuse_non_finite(block, self._sorted(block, places)[0][places])
         within = np.zeros((self.n_subsets * n_pools, *self.form.shape(self.width)))
         stops = ends[n_in_pool - 1 :: n_in_pool].tolist()
         with np.errstate(over="ignore", invalid="ignore"):
@@ -184,9 +184,10 @@ class Scattering(Mergeable[Scatter]):
             kernels.put_rows(as_matrix(block.weights), places, 0, weights)
         return rows, None if weights is None else as_kernel_array(weights.ravel())
 
-    def _refuse(self, block: Block, rows: Array) -> None:
-        """Values that are only too large to add up are left for the caller to notice."""
-        for row, column in np.argwhere(~np.isfinite(rows))[:1].tolist():
+    def _refuse_non_finite(self, block: Block, rows: Array) -> None:
+        """Raise for the first NaN or infinity. Sums that overflow are left to the caller."""
+        if len(bad := np.argwhere(~np.isfinite(rows))):
+            row, column = bad[0].tolist()
             raise ValueError(
                 f"{'X' if column < self.n_features else 'y'} has a missing or infinite value in "
                 f"row {block.data.partition.start + block.rows.start + row}."

@@ -59,7 +59,7 @@ def _fold_cuts(folds: Folds) -> list[Cut]:
 def require_whole_groups(cuts: Iterable[Cut], groups: Any) -> None:
     """Refuse a group on both sides of a split. A single constant group counts as none."""
     codes = encode(groups, "groups")
-    by_row = codes[0 : len(codes)]
+    by_row = codes[:]
     for cut in cuts if codes.size > 1 else ():
         holds = np.zeros((2, codes.size), bool)
         for of_side, side in zip(holds, (Side.TRAIN, Side.TEST), strict=True):

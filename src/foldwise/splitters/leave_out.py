@@ -170,7 +170,7 @@ class PredefinedSplit(FoldSplitter, model_selection.PredefinedSplit):
         folds = self.unique_folds
         if len(ids) > _MOST_LEFT_WIDE:
             codes = encode(ids, "test_fold").compact()
-            ids = codes[0 : len(ids)]
+            ids = codes[:]
             folds = np.searchsorted(codes.values, folds)
         return (split_indices(ids, fold) for fold in folds.tolist())
 

@@ -16,7 +16,7 @@ def _sum_by_group(labels: sparse.csr_array, groups: Codes) -> sparse.csr_array:
     """Add up the rows of an indicator matrix, to one row for each group."""
     n = len(groups)
     # Column i has a single 1, in the row of the group of sample i.
-    membership = sparse.csc_array((np.ones(n), groups[0:n].astype(np.intp), np.arange(n + 1)))
+    membership = sparse.csc_array((np.ones(n), groups[:].astype(np.intp), np.arange(n + 1)))
     counts = membership.tocsr() @ labels
     counts.sort_indices()
     return counts

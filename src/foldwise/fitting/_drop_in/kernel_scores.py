@@ -61,7 +61,7 @@ def _of_values(metrics: list[str], y: Any, predicted: Array) -> _Columns | None:
 
 def _encoded(y: Any) -> tuple[list[Any], Array]:
     codes = encode(y, "y")
-    return codes.values.tolist(), codes[0 : len(codes)]
+    return codes.values.tolist(), codes[:]
 
 
 def suits_classes(metric: str, classes: Array) -> bool:

@@ -18,7 +18,7 @@ def as_class_numbers(y: Any) -> tuple[Array, list[int]]:
     """Each output's labels as 0, 1, ..., which models are then fitted on, and their counts."""
     y = np.asarray(on_host(y))
     outputs = encode_columns(y, "y")
-    numbers = np.column_stack([codes[0 : len(codes)].astype(np.int64) for codes in outputs])
+    numbers = np.column_stack([codes[:].astype(np.int64) for codes in outputs])
     return numbers.reshape(y.shape), [codes.size for codes in outputs]
 
 

@@ -9,7 +9,12 @@ from .._estimators import is_among
 
 # How many rounds without improvement stop a booster that has no rule of its own.
 _PATIENCE = 20
-_LIGHTGBM_RULES = ("early_stopping_round", "early_stopping_rounds", "early_stopping")
+_LIGHTGBM_RULES = (
+    "early_stopping_round",
+    "early_stopping_rounds",
+    "early_stopping",
+    "n_iter_no_change",
+)
 _CATBOOST_RULES = ("early_stopping_rounds", "od_type", "od_wait", "od_pval")
 _OWN_VALIDATION = ("eval_set", "eval_X", "X_val")
 
@@ -25,7 +30,7 @@ def _listed(given: Mapping[str, Any], **names: str) -> dict[str, Any]:
 
 def _for_lightgbm(model: Any, X: Any, y: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     own = model.get_params()
-    has_rule = any(own.get(name) is not None for name in (*_LIGHTGBM_RULES, "n_iter_no_change"))
+    has_rule = any(own.get(name) is not None for name in _LIGHTGBM_RULES)
     if not has_rule and not _has_stopping_callback(given.get("callbacks")):
         model.set_params(early_stopping_round=_PATIENCE)
     # LightGBM 4.7 prefers eval_X and eval_y, but takes the labels there for class numbers.

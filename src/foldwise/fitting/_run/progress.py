@@ -22,7 +22,7 @@ def _is_watched() -> bool:
 
 
 @contextlib.contextmanager
-def progress_bar(total: int | None, is_wanted: bool | None) -> Iterator[Callable[[], object]]:
+def progress_bar(total: int, is_wanted: bool | None) -> Iterator[Callable[[], object]]:
     """Give a function to call after each fit. Unless told, only long runs that are watched show."""
     is_shown = _is_watched() if is_wanted is None else is_wanted
     _running.depth = getattr(_running, "depth", 0) + 1

@@ -203,7 +203,7 @@ def chain_of(
     settings: Mapping[str, Any],
     fit_params: Mapping[str, Any],
     *,
-    must_split: bool = False,
+    must_split: bool,
 ) -> Chain:
     """The steps of one candidate. If it `must_split`, a pipeline's memory and verbose are idle."""
     # Metadata routing passes on no parameter that is None.

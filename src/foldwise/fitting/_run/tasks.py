@@ -40,7 +40,7 @@ def _deal(nodes: list[Node], n_hands: int) -> list[list[Node]]:
 
 
 def divide(
-    roots: list[Node], cuts: Sequence[Cut], n_workers: int, *, has_other_work: bool = False
+    roots: list[Node], cuts: Sequence[Cut], n_workers: int, *, has_other_work: bool
 ) -> list[Task]:
     """A prefix is fitted twice in a split only on a worker that would otherwise be idle.
 

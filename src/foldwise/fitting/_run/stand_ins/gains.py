@@ -22,10 +22,6 @@ _LEAST_SHARE_FITTED = 0.5
 LIMITS_ON_DASK = Limits(cheap=32, most=MOST_SUBSETS)
 
 
-def is_too_short(n_rows: int) -> bool:
-    return n_rows < LEAST_ROWS
-
-
 def require_enough_values(recipes: Sequence[Recipe], n_rows: int, n_splits: int) -> None:
     spared = n_rows * sum(recipe.front.width + _VALUES_A_ROW for recipe in recipes)
     if spared < VALUES_A_SPLIT + VALUES_A_PASS / n_splits:

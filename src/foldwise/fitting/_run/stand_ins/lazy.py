@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from ..plan import Plan
 from .batches import Batches
 from .passes import Pass
 from .shortcut import Shortcut
+
+if TYPE_CHECKING:
+    from ...._blocks.cluster import ClusterTable
 
 
 class LazyOutputs(NamedTuple):
@@ -45,14 +48,14 @@ def lazy_outputs(
             "assign(), such as KFold, or Folds. For other splits use cross_validate, or compute() "
             "the input."
         )
-    ((models,), _, _, pass_time), *_ = Shortcut(plan, data, splits).fit(
-        Batches(splits, data.n_rows)
-    )
+    (batch,) = Shortcut(plan, data, splits).fit(Batches(splits, data.n_rows))
+    (models,) = batch.kinds
     fits, target = [fit for (fit,) in models.fits], models.summaries.target
     for split, fit in enumerate(fits):
         if fit.error is not None:
             assessor.on_failure(fit.error, split)
     started, executor, outputs = time.perf_counter(), models.summaries.executor, {}
+    table = cast("ClusterTable", executor.table)
     for method in methods:
         labels, dtype, n_lines = None, models.predictor.dtype, models.predictor.n_lines
         if target.classes is None:
@@ -63,10 +66,10 @@ def lazy_outputs(
         else:
             shape = () if n_lines == 1 else (n_lines,)
         of_partition = partial(_of_partition, models.predicting(Side.TEST), method, labels, shape)
-        outputs[method] = executor.table.lazy_array(executor.bind(of_partition), dtype, shape)
+        outputs[method] = table.lazy_array(executor.bind(of_partition), dtype, shape)
     return LazyOutputs(
         outputs,
         [fit.finished(fit.recipe.leaf.candidates[0].layout) for fit in fits],
-        np.array([fit.seconds + pass_time / len(fits) for fit in fits]),
+        np.array([fit.seconds + batch.pass_time / len(fits) for fit in fits]),
         np.full(len(fits), (time.perf_counter() - started) / len(fits)),
     )

@@ -103,7 +103,7 @@ class Predictor:
     def n_lines(self) -> int:
         return int(self.terms.constants.shape[2])
 
-    def only(self, splits: slice = slice(None), candidates: slice = slice(None)) -> "Predictor":
+    def only(self, splits: slice, candidates: slice) -> "Predictor":
         terms = _Terms(*(np.ascontiguousarray(each[splits, candidates]) for each in self.terms))
         return replace(self, origins=self.origins[splits], terms=terms)
 

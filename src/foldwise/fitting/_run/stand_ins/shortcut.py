@@ -52,7 +52,7 @@ class Shortcut:
         self._latest: Summaries | None = None
         self._limits = gains.LIMITS_ON_DASK
         self._recipes: list[Recipe] = []
-        if data.is_on_dask or not gains.is_too_short(data.n_rows):
+        if data.is_on_dask or data.n_rows >= gains.LEAST_ROWS:
             try:
                 self._choose(Recipes(plan, data), splits)
             except UnsuitedError as reason:
