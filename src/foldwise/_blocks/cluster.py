@@ -21,7 +21,7 @@ from .sources import Reading, Source, first_column, read_again
 from .table import AnyParcel, Partition, Result, Summary, Table, Writer, is_dask
 
 
-class _Cut(NamedTuple):
+class _Excerpt(NamedTuple):
     """The rows to take from a piece, and its first reading, unless it was in memory all along."""
 
     rows: slice
@@ -29,21 +29,25 @@ class _Cut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _Assembly:
     """How to put a partition together from the pieces of the sources."""
 
     start: int
     n: int
-    cuts: list[_Cut]
+    excerpts: list[_Excerpt]
     in_order: bool
     same_labels: list[tuple[str, str]]
 
     def assemble(self, pieces: Sequence[Any]) -> Partition:
         by_name: dict[str, list[Any]] = {}
-        for piece, cut in zip(pieces, self.cuts, strict=True):
-            found = piece if cut.reading is None else read_again(piece, cut.reading, self.in_order)
+        for piece, excerpt in zip(pieces, self.excerpts, strict=True):
+            found = (
+                piece
+                if excerpt.reading is None
+                else read_again(piece, excerpt.reading, self.in_order)
+            )
             for name, container in found.items():
-                by_name.setdefault(name, []).append(slice_rows(container, cut.rows))
+                by_name.setdefault(name, []).append(slice_rows(container, excerpt.rows))
         columns = {name: stack_rows(containers) for name, containers in by_name.items()}
         for first, second in self.same_labels:
             if not index_of(columns[first]).equals(index_of(columns[second])):
@@ -52,13 +56,15 @@ class _Recipe:
 
 
 def _summarise_partition(
-    function: Callable[[Partition], Result], recipe: _Recipe, *pieces: Any
+    function: Callable[[Partition], Result], assembly: _Assembly, *pieces: Any
 ) -> Result | BadRowsError:
-    return held(recipe.start, function, recipe.assemble(pieces))
+    return held(assembly.start, function, assembly.assemble(pieces))
 
 
-def _of_partition(function: Callable[[Partition], Result], recipe: _Recipe, *pieces: Any) -> Result:
-    return released(_summarise_partition(function, recipe, *pieces))
+def _of_partition(
+    function: Callable[[Partition], Result], assembly: _Assembly, *pieces: Any
+) -> Result:
+    return released(_summarise_partition(function, assembly, *pieces))
 
 
 def _receive_parcels(
@@ -78,8 +84,10 @@ def _written(function: Writer, dtype: DTypeLike, partition: Partition, before: A
     return target
 
 
-def _write_partition(write: series.Written, before: Any, recipe: _Recipe, *pieces: Any) -> Array:
-    return write(recipe.assemble(pieces), before)
+def _write_partition(
+    write: series.Written, before: Any, assembly: _Assembly, *pieces: Any
+) -> Array:
+    return write(assembly.assemble(pieces), before)
 
 
 class ClusterTable(Table):
@@ -112,8 +120,8 @@ class ClusterTable(Table):
 
     def _partitions(
         self, graph: Graph, *, in_order: bool = False
-    ) -> list[tuple[_Recipe, list[TaskRef]]]:
-        """Each partition's recipe, and the pieces that it takes. `in_order`, no row may move."""
+    ) -> list[tuple[_Assembly, list[TaskRef]]]:
+        """Each partition's assembly, and the pieces that it takes. `in_order`, no row may move."""
         local = {name: column for name, column in self.columns.items() if not is_dask(column)}
         # The columns of one source lie side by side, in whatever order their rows come.
         in_order |= bool(local) or len(self._sources) > 1
@@ -123,18 +131,20 @@ class ClusterTable(Table):
         adopted = [(source, source.pieces_in(graph)) for source in self._sources]
         partitions = []
         for start, stop in itertools.pairwise(np.unique(self._sources[0].bounds).tolist()):
-            cuts, pieces = [], []
+            excerpts, pieces = [], []
             for source, references in adopted:
                 for overlap in source.overlaps(start, stop):
-                    cuts.append(_Cut(overlap.rows, source.readings[overlap.piece]))
+                    excerpts.append(_Excerpt(overlap.rows, source.readings[overlap.piece]))
                     pieces.append(references[overlap.piece])
             if local:
                 rows = slice(start, stop)
-                cuts.append(_Cut(slice(None), None))
+                excerpts.append(_Excerpt(slice(None), None))
                 pieces.append(
                     graph.constant({name: slice_rows(local[name], rows) for name in local})
                 )
-            partitions.append((_Recipe(start, stop - start, cuts, in_order, same_labels), pieces))
+            partitions.append(
+                (_Assembly(start, stop - start, excerpts, in_order, same_labels), pieces)
+            )
         return partitions
 
     def _for_each_partition(
@@ -142,7 +152,8 @@ class ClusterTable(Table):
     ) -> list[TaskRef]:
         shared = graph.constant(function)
         return [
-            graph.call(task, shared, recipe, *pieces) for recipe, pieces in self._partitions(graph)
+            graph.call(task, shared, assembly, *pieces)
+            for assembly, pieces in self._partitions(graph)
         ]
 
     def reduce(self, function: Callable[[Partition], Result], merge: Callable[..., Any]) -> Result:
@@ -207,8 +218,8 @@ class ClusterTable(Table):
         graph = Graph()
         # An array has no index, so only their order says which rows its own are.
         shared, partitions = graph.constant(function), self._partitions(graph, in_order=True)
-        calls = [(shared, recipe, *pieces) for recipe, pieces in partitions]
-        lengths = [recipe.n for recipe, _ in partitions]
+        calls = [(shared, assembly, *pieces) for assembly, pieces in partitions]
+        lengths = [assembly.n for assembly, _ in partitions]
         return graph.array(_of_partition, calls, lengths, dtype, row_shape)
 
     def _write_array(
@@ -225,9 +236,9 @@ class ClusterTable(Table):
         totals, calls = itertools.accumulate(summaries, initial=0), []
         for start, stop in itertools.pairwise(bounds):
             pieces: list[TaskRef] = []
-            recipe = _Recipe(start, stop - start, [], in_order=False, same_labels=[])
+            assembly = _Assembly(start, stop - start, [], in_order=False, same_labels=[])
             if reads and stop > start:
-                recipe, pieces = next(partitions)
+                assembly, pieces = next(partitions)
             before = next(totals) if stop > start else 0
-            calls.append((shared, before, recipe, *pieces))
+            calls.append((shared, before, assembly, *pieces))
         return graph.array(_write_partition, calls, np.diff(bounds).tolist(), dtype)

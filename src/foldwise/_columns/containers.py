@@ -14,7 +14,7 @@ from .._typing import Array
 from .codes import Codes
 from .errors import refuse_rows
 from .text import FEW_STRINGS, TextColumn, bytes_of_arrow, bytes_of_fixed_width, bytes_of_polars
-from .time_units import join_times
+from .time_units import checked_times
 
 _DLPACK_CPU = 1
 # From here up, a float64 cannot hold every integer.
@@ -115,7 +115,7 @@ def as_array(data: Any, name: str) -> Array:
     if data and not isinstance(data[0], str | bytes):
         values = np.asarray(data)
         if not _may_have_changed_items(values):
-            return join_times(data, values, name) if values.ndim == 1 else values
+            return checked_times(data, values, name) if values.ndim == 1 else values
     return np.array(data, dtype=object)
 
 

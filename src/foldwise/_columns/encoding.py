@@ -18,7 +18,7 @@ from .errors import refuse_non_finite, refuse_rows
 from .integers import NotFiniteError, encode_integers, encode_words
 from .objects import encode_objects
 from .text import FEW_STRINGS, Strings, TextColumn, bytes_of_objects, fingerprints, sort_order
-from .time_units import join_times
+from .time_units import checked_times
 
 
 def as_kernel_rows(values: Array, dtype: DTypeLike | None = None) -> Rows:
@@ -162,7 +162,7 @@ def unite(columns: Sequence[Array], name: str) -> UnitedValues:
     # NumPy would round large integers, or turn numbers into text, to find a common type.
     has_exact_dtype = len(kinds) == 1 or kinds <= {"b", "i"} or kinds <= {"b", "u"}
     joined = np.concatenate(present, dtype=None if has_exact_dtype else object)
-    codes = encode(join_times(present, joined, name), name)
+    codes = encode(checked_times(present, joined, name), name)
     ends = np.cumsum([len(values) for values in columns])
     return UnitedValues(codes.values, np.split(codes[:].astype(np.intp), ends[:-1]))
 

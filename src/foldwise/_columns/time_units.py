@@ -41,8 +41,8 @@ def require_representable(name: str, fine: Array, coarse: Array) -> None:
         )
 
 
-def join_times(pieces: Sequence[Any], joined: Array, name: str) -> Array:
-    """Check the array that NumPy made of dates or durations in several units."""
+def checked_times(pieces: Sequence[Any], joined: Array, name: str) -> Array:
+    """`joined`, which NumPy made of the `pieces`, unless a time among them wrapped round."""
     if joined.dtype.kind not in "mM":
         return joined
     dtypes = {getattr(piece, "dtype", None) for piece in pieces}

@@ -113,7 +113,7 @@ def why_it_cannot_stop(model: Any, keywords: Collection[str]) -> str | None:
     return library.obstacle and library.obstacle(model.get_params())
 
 
-class Rows(NamedTuple):
+class FitArguments(NamedTuple):
     """The arguments of ``fit``, cut to one side."""
 
     X: Any
@@ -121,7 +121,7 @@ class Rows(NamedTuple):
     keywords: dict[str, Any]
 
 
-def fit_until_no_better(model: Any, training: Rows, validation: Rows) -> None:
+def fit_until_no_better(model: Any, training: FitArguments, validation: FitArguments) -> None:
     """Fit a booster, which gets a rule for stopping if it has none."""
     library = _library_of(model)
     assert library is not None

@@ -98,14 +98,14 @@ def _outcomes(
         yield from _ordinary_outcomes(plan.only(others), job, data, splits.cuts, execution)
 
 
-class Finished(NamedTuple):
+class RunResult(NamedTuple):
     """`outcomes` are by candidate and then by split. `refit` is that of `Shortcut`."""
 
     outcomes: list[list[Outcome]]
     refit: Callable[[int], Any]
 
 
-def run(plan: Plan, job: Job, data: RunData, splits: Splits, execution: Execution) -> Finished:
+def run(plan: Plan, job: Job, data: RunData, splits: Splits, execution: Execution) -> RunResult:
     """Fit and assess each candidate on each split."""
     shortcut = Shortcut(plan, data, splits, execution.explain)
     by_candidate: list[list[Outcome]] = [[] for _ in range(plan.n_candidates)]
@@ -116,4 +116,4 @@ def run(plan: Plan, job: Job, data: RunData, splits: Splits, execution: Executio
             if execution.report:
                 execution.report(outcome)
     in_order = [sorted(outcomes, key=lambda outcome: outcome.split) for outcomes in by_candidate]
-    return Finished(in_order, shortcut.refit)
+    return RunResult(in_order, shortcut.refit)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from .cuts import Side
 from .data import SplitData
-from .early_stopping import Rows, fit_until_no_better
+from .early_stopping import FitArguments, fit_until_no_better
 from .fitted import Assessor, FittedChain, FittedOnRows, FittedStep
 from .plan import Candidate, Leaf, Node, Prefix
 from .sharing import Computed, Failed, Recut, Shared, transforms_as_it_fits
@@ -193,14 +193,14 @@ class Worker:
         X, y = self._to_fit_on(leaf, inputs, path)
         with without_idle_threads(model, X, y):
             if self._job.stops_early:
-                validation = Rows(
+                validation = FitArguments(
                     inputs[Side.VALIDATION].get(
                         may_write=leaf.may_write, is_last_use=path.is_alone
                     ),
                     self._split.y(Side.VALIDATION),
                     self._keywords(step, "fit", Side.VALIDATION),
                 )
-                fit_until_no_better(model, Rows(X, y, keywords), validation)
+                fit_until_no_better(model, FitArguments(X, y, keywords), validation)
             elif step.name:  # A pipeline passes y even if it is None.
                 model.fit(X, y, **keywords)
             else:

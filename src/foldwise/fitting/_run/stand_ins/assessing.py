@@ -22,7 +22,7 @@ from .together import FittedTogether
 
 
 @dataclass
-class _Finished:
+class _StandInSteps:
     """The `Steps` of a candidate, which are put together only if they are asked for."""
 
     fit: Fit
@@ -127,7 +127,7 @@ class Assessment:
                 outcome.failure = "".join(traceback.format_exception(fit.error))
                 yield outcome
                 continue
-            chain = _Finished(fit, candidate.layout)
+            chain = _StandInSteps(fit, candidate.layout)
             for side in self._job.assessed_sides:
                 started, predict = time.perf_counter(), partial(output, side, split, place)
                 known = self._known(side, split, place)
