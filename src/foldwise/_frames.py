@@ -89,7 +89,7 @@ def slice_rows(container: Any, rows: slice) -> Any:
 
 
 def stack_rows(containers: Sequence[Any]) -> Any:
-    """Join NumPy arrays, or pandas objects, end to end. Masks and indexes are kept."""
+    """Join arrays, sparse matrices or pandas objects end to end. Masks and indexes are kept."""
     if len(containers) == 1:
         return containers[0]
     if hasattr(containers[0], "iloc"):

@@ -1,4 +1,4 @@
-"""Type aliases that every layer shares."""
+"""Types that every layer shares."""
 
 from typing import Any, NamedTuple, Protocol, TypeAlias
 

@@ -32,6 +32,10 @@ from .row_labels import index_of, label_digest, require_one_order
 from .table import Survey
 
 _ROWS_SAMPLED = 1 << 14
+# Two names of columns have a meaning here. Splitters only count the rows of "X", so
+# one column of it is read. A model's "features" are the costliest to cut up and join, so the
+# partitions follow their pieces.
+_ONLY_COUNTED, _LEADING = "X", "features"
 
 
 class Reading(NamedTuple):
@@ -202,6 +206,7 @@ def _array_source(name: str, array: Any) -> Source:
 
 
 def first_column(collection: Any) -> Any:
+    """A Dask frame narrowed to one column, which has the same rows. Anything else as it is."""
     is_wide = is_dask_frame(collection) and collection.ndim == 2
     return select_columns(collection, [0]) if is_wide else collection
 
@@ -212,15 +217,15 @@ def _sources_of(columns: dict[str, Any], beside_pandas: bool) -> list[Source]:
     for name, column in columns.items():
         if is_dask_frame(column):
             family = by_origin.setdefault(origin_of(column), {})
-            family[name] = first_column(column) if name == "X" else column
+            family[name] = first_column(column) if name == _ONLY_COUNTED else column
         elif hasattr(column, "chunks"):
             arrays.append(_array_source(name, column))
         else:
             raise TypeError(f"{name} must be a Dask array, series or frame.")
     is_labelled = beside_pandas or len(by_origin) > 1
     sources = arrays + [_frame_source(family, is_labelled) for family in by_origin.values()]
-    # Partitions follow the first source. Features are the costliest to cut up and join.
-    return sorted(sources, key=lambda source: "features" not in source.columns)
+    # Partitions follow the first source.
+    return sorted(sources, key=lambda source: _LEADING not in source.columns)
 
 
 class _Surveyed(NamedTuple):

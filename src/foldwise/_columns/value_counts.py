@@ -74,6 +74,7 @@ def count_values(table: Table, name: str) -> ValueCounts:
 def codes_in(partition: Partition, distinct: ValueCounts) -> Codes:
     """Read one partition of a column in the numbering of the whole table."""
     if isinstance(distinct, Codes):
+        # Only a table in memory gives these, and its one partition is all of its rows.
         return distinct
     codes = encode(partition.columns[distinct.name], distinct.name)
     union, (_, places) = unite([distinct.values, codes.values], distinct.name)

@@ -57,10 +57,16 @@ def _fold_cuts(folds: Folds) -> list[Cut]:
 
 
 def require_whole_groups(cuts: Iterable[Cut], groups: Any) -> None:
-    """Refuse a group on both sides of a split. A single constant group counts as none."""
+    """Refuse a group on both sides of a split. A single constant group counts as none.
+
+    This reads each split's rows, since a group may be tested in several, or left out. For one fold
+    column, `FoldColumn.require_whole_groups` takes a single pass.
+    """
     codes = encode(groups, "groups")
+    if codes.size <= 1:
+        return
     by_row = codes[:]
-    for cut in cuts if codes.size > 1 else ():
+    for cut in cuts:
         holds = np.zeros((2, codes.size), bool)
         for of_side, side in zip(holds, (Side.TRAIN, Side.TEST), strict=True):
             of_side[by_row[cut.rows(side)]] = True

@@ -62,6 +62,7 @@ def without_gathering(cv: Any, data: RunData, groups: Any) -> tuple[Any, Any]:
 
 
 def require_made_from(column: FoldColumn, groups: Any) -> None:
+    """Refuse any groups but those that the folds were made to keep whole."""
     if groups is not None and not is_same_column(groups, column.groups):
         raise ValueError(
             "On Dask, groups cannot be checked against folds that were not made from them. See "

@@ -24,7 +24,7 @@ def is_per_row(value: Any, n_rows: int) -> bool:
 
 
 def is_same_column(first: Any, second: Any) -> bool:
-    """Each ``frame["w"]`` is a new object."""
+    """Whether they hold the same values. ``is`` will not do: each ``frame["w"]`` is new."""
     if first is second or first is None or second is None:
         return first is second
     if is_dask(first) or is_dask(second):

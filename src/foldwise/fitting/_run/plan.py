@@ -99,9 +99,8 @@ class Plan:
         """What is shared, and what is not and why, in sentences."""
         by_name: dict[str, list[Node]] = {}
         for node in self.nodes():
-            by_name.setdefault(node.step.name or type(node.step.estimator).__name__, []).append(
-                node
-            )
+            name = node.step.name or type(node.step.estimator).__name__
+            by_name.setdefault(name, []).append(node)
         lines = []
         for name, nodes in by_name.items():
             if len(nodes) < (served := sum(node.n_candidates for node in nodes)):

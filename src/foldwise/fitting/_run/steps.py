@@ -205,7 +205,7 @@ def chain_of(
     *,
     must_split: bool,
 ) -> Chain:
-    """The steps of one candidate. If it `must_split`, a pipeline's memory and verbose are idle."""
+    """The steps of one candidate. If it `must_split`, `memory` and `verbose` are ignored."""
     # Metadata routing passes on no parameter that is None.
     names = [name for name, value in fit_params.items() if value is not None or not is_routing()]
     whole = Step("", estimator, dict(settings), {"fit": {name: name for name in names}})

@@ -4,8 +4,8 @@ SciPy's wheels bring a BLAS of their own. L-BFGS wakes its threads for tiny solv
 spin while NumPy's and scikit-learn's compute the loss, which can double the time of a logistic
 regression. Holding that one pool to a single thread changes no bit of the result.
 
-LightGBM takes every core unless it is told not to, whatever share joblib gave its worker. Several
-workers that do so can take fifty times as long as one.
+LightGBM takes every core unless it is told not to, whatever share joblib gave its worker. The
+threads of several workers would then wait for each other, so each is held to its share.
 """
 
 import contextlib
@@ -69,12 +69,11 @@ def _thread_counts(model: Any) -> set[int]:
 
 
 def fits_on_one_thread(model: Any) -> bool:
-    """Whether it is known to."""
+    """False unless its class and its settings show that it does."""
     if is_among(model, _THREADED_ONLY_IF_ASKED):
         return _thread_counts(model) <= {1}
-    return is_among(model, ("lightgbm.LGBMModel", "xgboost.XGBModel")) and _thread_counts(
-        model
-    ) == {1}
+    is_booster = is_among(model, ("lightgbm.LGBMModel", "xgboost.XGBModel"))
+    return is_booster and _thread_counts(model) == {1}
 
 
 @contextlib.contextmanager

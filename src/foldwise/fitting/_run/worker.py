@@ -80,7 +80,7 @@ def _candidates_under(node: Node) -> list[Candidate]:
 
 
 def fit(model: Any, X: Any, y: Any, keywords: dict[str, Any]) -> None:
-    """An unsupervised estimator's ``fit`` need not take a y."""
+    """Pass y only if there is one, since an unsupervised estimator's ``fit`` need not take it."""
     if y is None:
         model.fit(X, **keywords)
     else:

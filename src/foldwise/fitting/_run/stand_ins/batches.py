@@ -22,7 +22,7 @@ from .known_steps import UnsuitedError
 
 # A batch holds a flag for each split and subset.
 MOST_SUBSETS = 4096
-# By a window that slides, and leaves a gap before its test rows.
+# The subsets that one split adds, if it is a sliding window with a gap before its test rows.
 _MOST_ADDED = 3
 
 
@@ -120,7 +120,7 @@ def _of_cuts(cuts: Iterator[Cut], n_rows: int, limits: Limits) -> Iterator[Batch
 
 
 class Batches:
-    """Yields each batch with its cuts. What has been read and not `taken` is still `left`."""
+    """Yields each batch with its cuts. `left` gives the cuts after the `n_taken` that are done."""
 
     def __init__(self, splits: Splits, n_rows: int) -> None:
         self._splits, self._n_rows = splits, n_rows

@@ -12,13 +12,15 @@ from .target import Target
 
 # A small fit is mostly scikit-learn's checks, which stand-ins do not spare.
 LEAST_ROWS = 1000
-# So many values of X must go unread to repay each split, and the pass. A row adds four.
+# The shortcut must spare reading so many values of X to repay its work for each split, and for the
+# pass. Each row counts as a few values more than it has.
 VALUES_A_SPLIT, VALUES_A_PASS, _VALUES_A_ROW = 50_000, 200_000, 4
-# X is to be this many times the size of its summaries, and this many if subsets are to multiply.
+# X must be this many times the size of its summaries: to take the shortcut at all, and to cross the
+# subsets of several splits so that they share a pass.
 _LEAST_RATIO, _RATIO_TO_MULTIPLY = 1.5, 64
 _MOST_MULTIPLIED = 256
 _LEAST_SHARE_FITTED = 0.5
-# There, nothing else will do, and each partition has a summary of its own.
+# On Dask there is no ordinary fit to fall back on, and each partition holds a summary of its own.
 LIMITS_ON_DASK = Limits(cheap=32, most=MOST_SUBSETS)
 
 

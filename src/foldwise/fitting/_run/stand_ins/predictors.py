@@ -47,7 +47,7 @@ def _terms(fit: Fit, origin: Array) -> _Terms:
 
 
 def _log_of_total(logs: Array) -> Array:
-    """Over the lines."""
+    """``logsumexp`` over the lines."""
     if logs.shape[1] == 2:
         return np.asarray(np.logaddexp(logs[:, :1], logs[:, 1:]))
     top = logs.max(axis=1, keepdims=True)

@@ -70,7 +70,10 @@ def statistics_for(
 
 @contextlib.contextmanager
 def sklearn_on_threads() -> Iterator[None]:
-    """Its checks change the warning filters, and on threads may put back the wrong ones."""
+    """A context in which our threads may call scikit-learn and BLAS.
+
+    scikit-learn's checks change the warning filters, and on threads may put back the wrong ones.
+    """
     with warnings.catch_warnings(), one_blas_thread():
         yield
 
