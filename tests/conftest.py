@@ -2,6 +2,7 @@
 
 import distributed
 import pytest
+import sklearn
 import threadpoolctl
 
 from foldwise._statistics import scatter
@@ -13,6 +14,12 @@ def one_thread():
     """For boosters, whose threads would spin against those of the tests in other processes."""
     with threadpoolctl.threadpool_limits(1):
         yield
+
+
+@pytest.fixture(params=[False, True], ids=["no routing", "routing"])
+def routing(request):
+    with sklearn.config_context(enable_metadata_routing=request.param):
+        yield request.param
 
 
 @pytest.fixture

@@ -27,12 +27,6 @@ GRID = {"fit_intercept": [False, True]}
 model = LogisticRegression()
 
 
-@pytest.fixture(params=[False, True], ids=["no routing", "routing"])
-def routing(request):
-    with sklearn.config_context(enable_metadata_routing=request.param):
-        yield request.param
-
-
 CALLERS = {
     "cross_val_score": lambda cv: sk.cross_val_score(model, X, y, cv=cv),
     "cross_validate": lambda cv: sk.cross_validate(model, X, y, cv=cv, return_train_score=True)[

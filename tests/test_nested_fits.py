@@ -28,12 +28,6 @@ WEIGHTS = _rng.lognormal(0, 2, 600)
 SHUFFLED = {"shuffle": True, "random_state": 0}
 
 
-@pytest.fixture(params=[False, True], ids=["no routing", "routing"])
-def routing(request):
-    with sklearn.config_context(enable_metadata_routing=request.param):
-        yield request.param
-
-
 class Careless:
     """Another library's splitter, which takes groups and pays them no heed."""
 

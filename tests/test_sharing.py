@@ -391,7 +391,9 @@ def test_tasks_cover_every_fit_once_and_fill_the_workers(n_splits, n_workers):
 
     candidates = list(sk.ParameterGrid({"b__scale": [1, 2], "last__alpha": range(6)}))
     plan = make_plan(chain(Spy(), Spy()), candidates, RunData(120, X, Y, {}))
-    divided = tasks.divide(plan.roots, [IndexCut(120, None, range(9))] * n_splits, n_workers)
+    divided = tasks.divide(
+        plan.roots, [IndexCut(120, None, range(9))] * n_splits, n_workers, has_other_work=False
+    )
     done = sorted((task.split, number) for task in divided for number in numbers(task.roots))
     assert done == [(split, number) for split in range(n_splits) for number in range(12)]
     assert len(divided) == -(-n_splits // n_workers) * n_workers
