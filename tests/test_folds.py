@@ -127,3 +127,17 @@ def test_repeated_assign_gives_a_list():
 def test_predefined_rows_that_are_never_tested_have_no_column():
     with pytest.raises(ValueError, match="row 1"):
         fw.PredefinedSplit([0, -1, 1]).assign()
+
+
+@pytest.mark.parametrize(
+    ("times", "shown"),
+    [
+        (np.array(["2024-01-01", "2024-01-02"], "M8[D]"), "'2024-01-02'"),
+        (np.array(["2024-01-01", "2024-01-02"], "M8[ns]"), "'2024-01-02'"),
+        (np.array(["2024-01-01", "2024-01-02T09:30"], "M8[ns]"), "'2024-01-02T09:30'"),
+        (np.array([1, 5], "m8[ns]"), "'5 nanoseconds'"),
+    ],
+)
+def test_messages_name_times_as_times(times, shown):
+    with pytest.raises(ValueError, match=f"into testing: {shown}. Make"):
+        next(fw.Folds([0, 0, 1]).split(groups=times[[0, 1, 1]]))

@@ -19,11 +19,19 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
+def _shown(item: object) -> str:
+    # As Python objects, times in nanoseconds would be bare integers.
+    if isinstance(item, np.datetime64):
+        return repr(str(np.datetime_as_string(item, "auto")))
+    if isinstance(item, np.timedelta64):
+        return repr(str(item))
+    return repr(item.item() if isinstance(item, np.generic) else item)
+
+
 def list_some(items: Array | Sequence[object], limit: int = 8) -> str:
     """List the first few items."""
-    first = (item.item() if isinstance(item, np.generic) else item for item in items[:limit])
     rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
-    return ", ".join(map(repr, first)) + rest
+    return ", ".join(map(_shown, items[:limit])) + rest
 
 
 def counted(count: int, noun: str) -> str:
