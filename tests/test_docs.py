@@ -1,7 +1,9 @@
 """The examples in the README, the docs and the docstrings, and the rules of the layers."""
 
 import ast
+import doctest
 import importlib
+import math
 import pkgutil
 import re
 from pathlib import Path
@@ -19,10 +21,11 @@ from .examples import run_examples, run_page
 from .reference import NAMES, assert_close
 
 ROOT = Path(__file__).parents[1]
+TUTORIAL = ROOT / "docs/tutorial.md"
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if "```py" in page.read_text()
+    if "```py" in page.read_text() and page != TUTORIAL
 ]
 OURS = [name for name in fw.__all__ if getattr(fw, name).__module__.startswith("foldwise")]
 
@@ -31,6 +34,26 @@ OURS = [name for name in fw.__all__ if getattr(fw, name).__module__.startswith("
 def test_pages(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_page(page.read_text())
+
+
+class SameButForTheBooster(doctest.OutputChecker):
+    """Decimals may move a little, since LightGBM does not promise the same trees everywhere."""
+
+    DECIMAL = re.compile(r"\d+\.\d+(?:e-\d+)?")
+
+    def check_output(self, want, got, optionflags):
+        words = (self.DECIMAL.sub("#", text) for text in (want, got))
+        numbers = (map(float, self.DECIMAL.findall(text)) for text in (want, got))
+        return super().check_output(*words, optionflags) and all(
+            math.isclose(printed, found, abs_tol=0.002)
+            for printed, found in zip(*numbers, strict=True)
+        )
+
+
+@pytest.mark.usefixtures("one_thread")
+def test_the_tutorial(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_page(TUTORIAL.read_text(), SameButForTheBooster())
 
 
 @pytest.mark.parametrize("name", OURS)
