@@ -78,8 +78,9 @@ def cross_validate(
     Returns
     -------
     dict
-        By split: "fit_time", "score_time", and "test_score", or "test_" and each score's name. On
-        request, "train_" and the same names, "estimator" and "indices".
+        An entry for each split, under ``fit_time``, ``score_time`` and ``test_score``, or with
+        several scores ``test_<name>`` for each. On request, also under ``train_score`` or
+        ``train_<name>``, ``estimator`` and ``indices``.
 
     Raises
     ------

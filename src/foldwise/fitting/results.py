@@ -48,7 +48,7 @@ class OutOfFold(Tabular):
     ----------
     predictions : ndarray or None
         The prediction of each tested row, by a model that did not train on it. If `cv` tests every
-        row once, they are in the order of the rows. Otherwise they are split after split.
+        row once, they are in the order of the rows. Otherwise they are grouped by split.
     probabilities : ndarray or None
         Likewise from ``predict_proba``, or failing that from ``decision_function``. There is a
         column for each class: a binary decision value d is given as (-d, d).
@@ -100,7 +100,7 @@ class OutOfFold(Tabular):
         Parameters
         ----------
         metric, level
-            As for the function `interval`. The metric need not be among the `scores`. Ranks are of
+            As for `foldwise.interval`. The metric need not be among the `scores`. Ranks are of
             the `decisions` if there are any, and otherwise of the `probabilities`.
 
         Returns

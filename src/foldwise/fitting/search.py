@@ -13,6 +13,7 @@ class GridSearchCV(Search, model_selection.GridSearchCV):
 
     In each split, the steps at the start of a pipeline are fitted once for all the candidates that
     agree on them, and the smaller sizes of an ensemble are read from the largest. No score changes.
+    Methods other than `fit` and `plot`, such as ``predict`` and ``score``, are scikit-learn's.
 
     Parameters
     ----------

@@ -56,7 +56,8 @@ def fold_scores(
 
     Returns
     -------
-    Scores, or with `by`, SegmentScores
+    Scores
+        With `by`, a `SegmentScores` instead.
 
     Raises
     ------

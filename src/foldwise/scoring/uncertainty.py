@@ -142,7 +142,8 @@ def interval(
 
     Returns
     -------
-    Interval, or with `by`, SegmentIntervals
+    Interval
+        With `by`, a `SegmentIntervals` instead.
 
     Raises
     ------
