@@ -1,7 +1,7 @@
 PYTHON ?= python3
 PYTEST = .venv-test/bin/python -m pytest -n auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-bounds lint bench asv
+.PHONY: demo test test-bounds lint docs bench asv
 
 # Each job has an environment of its own, named after its extra.
 .venv-%/ready: pyproject.toml
@@ -23,6 +23,11 @@ lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .
 	.venv-lint/bin/ruff format --check .
 	.venv-lint/bin/mypy --strict src
+
+# From scratch, since Sphinx warns only of the pages that it reads anew.
+docs: .venv-docs/ready
+	rm -rf build/docs docs/api
+	.venv-docs/bin/sphinx-build --quiet --fail-on-warning docs build/docs
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(ARGS)
