@@ -40,14 +40,10 @@ class _Assembly:
 
     def assemble(self, pieces: Sequence[Any]) -> Partition:
         by_name: dict[str, list[Any]] = {}
-        for piece, excerpt in zip(pieces, self.excerpts, strict=True):
-            found = (
-                piece
-                if excerpt.reading is None
-                else read_again(piece, excerpt.reading, self.in_order)
-            )
+        for piece, (rows, reading) in zip(pieces, self.excerpts, strict=True):
+            found = piece if reading is None else read_again(piece, reading, self.in_order)
             for name, container in found.items():
-                by_name.setdefault(name, []).append(slice_rows(container, excerpt.rows))
+                by_name.setdefault(name, []).append(slice_rows(container, rows))
         columns = {name: stack_rows(containers) for name, containers in by_name.items()}
         for first, second in self.same_labels:
             if not index_of(columns[first]).equals(index_of(columns[second])):

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._compat.sklearn_names import has_callbacks, overrides_private_methods, validate_parameters
 from ..._plots import search as plots
+from ...scoring.results import chosen
 from ...splitters._checks import ignored_groups_error
 from .._cv import read_cv
 from .._cv_kinds import ignores_groups
@@ -170,9 +171,7 @@ class Search:
         if metric is None:
             metric = self.refit if self.refit in names else names[0]
         is_only_score = names == [ONLY_SCORE] and isinstance(self.scoring, str)
-        name = ONLY_SCORE if is_only_score and metric == self.scoring else metric
-        if name not in names:
-            raise ValueError(f"There is no score {metric!r}. Choose from {', '.join(names)}.")
+        (name,) = chosen(ONLY_SCORE if is_only_score and metric == self.scoring else metric, names)
         if not any(results["params"]):
             raise ValueError(
                 "The candidates set no parameter, so there is nothing to plot against."

@@ -1,8 +1,8 @@
 """Keeping the threads of other libraries from spinning against each other during a fit.
 
 SciPy's wheels bring a BLAS of their own. L-BFGS wakes its threads for tiny solves, and they then
-spin while NumPy's and scikit-learn's compute the loss, which can double the time of a logistic
-regression. Holding that one pool to a single thread changes no bit of the result.
+spin while NumPy's and scikit-learn's compute the loss, which slows a logistic regression.
+Holding that one pool to a single thread changes no bit of the result.
 
 LightGBM takes every core unless it is told not to, whatever share joblib gave its worker. The
 threads of several workers would then wait for each other, so each is held to its share.
