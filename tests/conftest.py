@@ -51,3 +51,13 @@ def client():
 @pytest.fixture
 def on_cluster(client):
     client.wait_for_workers(2, timeout=120)
+
+
+@pytest.fixture
+def read_only_disk(monkeypatch):
+    """A function after which Numba's trial of any folder fails. Permissions do not stop root."""
+
+    def refuse(*_, **__):
+        raise PermissionError
+
+    return lambda: monkeypatch.setattr("tempfile.TemporaryFile", refuse)

@@ -2,6 +2,7 @@
 
 import ast
 import ctypes
+import gc
 import os
 import pkgutil
 import subprocess
@@ -166,6 +167,20 @@ class TestNumba:
         with pytest.raises(IndexError):
             run_new_kernel(index=1)
 
+    def test_a_cache_that_may_no_longer_be_written_is_read(self, read_only_disk):
+        assert not run_new_kernel()
+        read_only_disk()
+        assert run_new_kernel()
+
+    @pytest.mark.parametrize("was_enabled", [True, False])
+    def test_a_compile_leaves_the_collector_as_it_was(self, was_enabled):
+        try:
+            (gc.enable if was_enabled else gc.disable)()
+            run_new_kernel()
+            assert gc.isenabled() == was_enabled
+        finally:
+            gc.enable()
+
     @pytest.mark.parametrize(
         "name",
         [
@@ -185,6 +200,11 @@ class TestNumba:
     )
     def test_without_a_name_that_the_cache_needs(self, name, monkeypatch):
         hide(monkeypatch, f"numba.core.{name}")
+        assert [run_new_kernel(), run_new_kernel()] == [False, False]
+
+    @pytest.mark.parametrize("name", ["FunctionCache._impl_class", "CacheImpl._locator_classes"])
+    def test_without_a_name_that_a_class_holds(self, name, monkeypatch):
+        monkeypatch.delattr(f"numba.core.caching.{name}")
         assert [run_new_kernel(), run_new_kernel()] == [False, False]
 
     @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def _checksum(path: Path, payload: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class CacheFiles:
-    """The files of one kernel. Any method may raise OSError."""
+    """The files of one kernel. Writing and pruning may raise OSError."""
 
     folder: Path
     kernel: str
@@ -41,9 +41,12 @@ class CacheFiles:
         return self.folder / f"{self.kernel}-{digest}{self._ending}"
 
     def read(self, variant: str) -> bytes | None:
-        """What was written for this variant, or None if its file is damaged."""
+        """What was written for this variant, or None if its file is missing or damaged."""
         path = self._path(variant)
-        stored = path.read_bytes()
+        try:
+            stored = path.read_bytes()
+        except OSError:
+            return None
         checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         return payload if checksum == _checksum(path, payload) else None
 
@@ -57,6 +60,10 @@ class CacheFiles:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+    def of_these_sources(self) -> list[Path]:
+        """Every kernel's files from this version of the sources."""
+        return list(self.folder.glob(f"*{self._ending}"))
 
     def prune(self) -> None:
         """Remove abandoned drafts, and every kernel's files from other versions of the sources.

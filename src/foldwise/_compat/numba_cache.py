@@ -2,7 +2,7 @@
 
 Numba's cache shares an unlocked index between the variants of a function, so that two processes
 can swap them. It also misses edits to callees, runs whatever machine code it finds, and raises
-where it cannot write. So it only picks our folder, and converts kernels to and from plain data. It
+where it cannot write. So it only picks our folders, and converts kernels to and from plain data. It
 is never asked to load or save, and no missing name can bring its index back into use.
 """
 
@@ -45,6 +45,27 @@ def _sources_digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
+def _reading_cache_class() -> Any:
+    """Numba's cache, but it takes its first choice of folder even if it may not write there.
+
+    A container image that was filled by one user is often run by another, or read-only.
+    """
+    cache = find("numba.core.caching:FunctionCache")
+    locators = [
+        type(locator.__name__, (locator,), {"ensure_cache_path": lambda _: None})
+        for locator in cache._impl_class._locator_classes
+    ]
+    converter = type("Converter", (cache._impl_class,), {"_locator_classes": locators})
+    return type("ReadingCache", (cache,), {"_impl_class": converter})
+
+
+def writable_files(function: Callable[..., object], source_folder: Path) -> CacheFiles | None:
+    """The files that a kernel is saved among, or None if there is nowhere to save it."""
+    with contextlib.suppress(Exception):
+        return _KernelCache(function, _sources_digest(source_folder)).writable_files
+    return None
+
+
 class _KernelCache:
     """The variants of one kernel. The disk is not touched until one is asked for."""
 
@@ -53,12 +74,15 @@ class _KernelCache:
 
     @cached
     def _numba_cache(self) -> Any:
-        return find("numba.core.caching:FunctionCache")(self._function)
+        return _reading_cache_class()(self._function)
+
+    def _files_of(self, numba_cache: Any) -> CacheFiles:
+        folder = Path(numba_cache.cache_path)
+        return CacheFiles(folder, self._function.__name__, self._sources_digest)
 
     @cached
-    def _files(self) -> CacheFiles:
-        folder = Path(self._numba_cache.cache_path)
-        return CacheFiles(folder, self._function.__name__, self._sources_digest)
+    def writable_files(self) -> CacheFiles:
+        return self._files_of(find("numba.core.caching:FunctionCache")(self._function))
 
     def _variant(self, signature: object, code_generator: object) -> str:
         """Describe all that the machine code depends on, but for the sources."""
@@ -73,7 +97,9 @@ class _KernelCache:
         """The compiled variant for a signature and a target context, or None."""
         with contextlib.suppress(Exception):
             signature, context = arguments
-            if payload := self._files.read(self._variant(signature, context.codegen())):
+            variant = self._variant(signature, context.codegen())
+            first_choice = self._files_of(self._numba_cache)
+            if payload := first_choice.read(variant) or self.writable_files.read(variant):
                 # Numba would first import its whole compiler, which only code that allocates needs.
                 return self._numba_cache._impl.rebuild(context, pickle.loads(payload))
         return None
@@ -87,5 +113,5 @@ class _KernelCache:
                 payload = find("numba.core.serialize:dumps")(converter.reduce(compiled))
                 # Pruning comes first, to make room on a full disk.
                 with contextlib.suppress(OSError):
-                    self._files.prune()
-                self._files.write(self._variant(signature, compiled.codegen), payload)
+                    self.writable_files.prune()
+                self.writable_files.write(self._variant(signature, compiled.codegen), payload)

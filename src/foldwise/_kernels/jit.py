@@ -8,7 +8,8 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from .._compat.numba_cache import attach_cache
+from .._compat.cache_files import CacheFiles
+from .._compat.numba_cache import attach_cache, writable_files
 from .._compat.numba_compiler import compile_off_main_thread, known_options, make_forks_wait
 
 # Casts for use in kernels. Numba turns uint64 mixed with a signed integer into a signed or a float
@@ -46,6 +47,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make `function` callable from kernels, and from nowhere else."""
     return register_jitable(**_options(forceinline=True))(function)
+
+
+def cache_files() -> CacheFiles | None:
+    """Where kernels are saved, or None if they cannot be."""
+    return writable_files(kernel, _SOURCE_FOLDER) if "_nrt" in _options() else None
 
 
 def _refuse_without_jit(*_: object) -> None:
