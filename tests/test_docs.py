@@ -124,6 +124,7 @@ LAYERS = [
     "scoring",
     "fitting",
     "__init__",
+    "_commands",
     "__main__",
 ]
 
