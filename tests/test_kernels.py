@@ -12,6 +12,7 @@ from foldwise._algorithms.search import SlotFinder
 from foldwise._algorithms.seeds import random_state
 from foldwise._blocks import as_kernel_array
 from foldwise._columns import encode
+from foldwise._statistics.reading import FEW_ROWS
 
 LAYOUTS = {
     "random": lambda rng, n: rng.integers(3, size=n),
@@ -57,7 +58,9 @@ def test_stretches_are_joined(longest):
 
 
 @pytest.mark.parametrize("dtype", [bool, np.int8, np.int32, np.int64, float])
-@pytest.mark.parametrize(("n", "k"), [(32_768, 3), (32_769, 24), (40_063, 25), (300_001, 2)])
+@pytest.mark.parametrize(
+    ("n", "k"), [(FEW_ROWS, 3), (FEW_ROWS + 1, 24), (300_063, 25), (300_001, 2)]
+)
 def test_confusion_of_two_classes(dtype, n, k):
     rng = np.random.default_rng(0)
     ids, y, predicted = rng.integers(k, size=n), rng.random(n) < 0.1, rng.random(n) < 0.6
@@ -69,16 +72,16 @@ def test_confusion_of_two_classes(dtype, n, k):
 
 
 @pytest.mark.parametrize("stray", [2, -1, 256, 1 << 40])
-@pytest.mark.parametrize("row", [20_001, 40_001])
+@pytest.mark.parametrize("row", [20_001, 300_001])
 @pytest.mark.parametrize("side", [0, 1])
 def test_one_stray_label_among_two_classes(stray, row, side):
-    columns = np.random.default_rng(0).integers(2, size=(2, 40_003))
+    columns = np.random.default_rng(0).integers(2, size=(2, 300_003))
     columns[side, row] = stray
     scores = fw.fold_scores(None, *columns, metrics="f1_macro")
     assert scores.mean["f1_macro"] == pytest.approx(sk.f1_score(*columns, average="macro"))
 
 
-@pytest.mark.parametrize("n", [32_768, 32_769])
+@pytest.mark.parametrize("n", [FEW_ROWS, FEW_ROWS + 1])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_log_loss_with_certain_rows(n, n_classes):
     rng = np.random.default_rng(0)

@@ -3,7 +3,6 @@
 from typing import TypeAlias
 
 from .._typing import Array
-from .hashing import mix
 from .intrinsics import greater, lesser, load_8, multiply_high
 from .jit import i64, inline, kernel, u64
 
@@ -62,7 +61,7 @@ def fingerprint(text: Strings, seed: int, out: Array) -> None:
     below them its length. The hash of a longer one has a bit set that no such length has.
     """
     data, starts, ends = text
-    key = mix(seed)
+    key = _GOLDEN * u64(2 * seed + 1)
     for i in range(len(starts)):
         at, end = starts[i], ends[i]
         if end - at < WORD_BYTES:

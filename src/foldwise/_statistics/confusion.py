@@ -13,15 +13,15 @@ from .._typing import Array
 from .classes import WrongGuessError, given_labels, positions
 from .executor import Executor
 from .facts import Facts
-from .reading import Block, PartitionData
+from .reading import FEW_ROWS, Block, PartitionData
 from .statistic import PREDICTED_CLASSES, Derived, Mergeable, Statistic, segment_sums
 
 _MOST_CHEAP_CELLS = 1 << 17
 _MOST_CELLS = 1 << 28
 # A matrix of so few classes is no larger than their hits, rows and predictions.
 _FEW_CLASSES = 3
-# Counting bits is quicker up to this many subsets, and with few rows would not repay its compile.
-_MOST_SUBSETS_IN_BITS, _FEW_ROWS = 24, 1 << 15
+# Up to this many subsets, counting bits is quicker than counting rows.
+_MOST_SUBSETS_IN_BITS = 24
 
 
 def are_matrices_cheap(facts: Facts) -> bool:
@@ -40,7 +40,9 @@ def label_codes(facts: Facts) -> Array:
 def _count_pairs(block: Block, truth: Array, predicted: Array, size: int, weighted: bool) -> Array:
     n_cells, columns = block.n_subsets * size * size, (block.subsets, truth, predicted)
     in_bits = size == 2 and not weighted and block.n_subsets <= _MOST_SUBSETS_IN_BITS
-    n_in_words = block.n_rows & -metrics.WORD_ROWS if in_bits and block.n_rows > _FEW_ROWS else 0
+    n_in_words = (
+        block.n_rows & -metrics.WORD_ROWS if in_bits and block.facts.n_rows > FEW_ROWS else 0
+    )
     bits = lane_bits(n_cells, block.n_rows - n_in_words)
     sums = np.zeros(n_cells << bits, np.float64 if weighted else np.int64)
     are_valid = True

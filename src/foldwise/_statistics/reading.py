@@ -15,6 +15,8 @@ from .._typing import Array, Rows
 from .classes import Classes, WrongGuessError
 from .facts import Facts
 
+# A call on so few rows would not repay the compile of a kernel for a special case.
+FEW_ROWS = 1 << 18
 _LARGEST_EXACT = 2**53
 
 

@@ -15,14 +15,12 @@ from .._typing import Array
 from .classes import WrongGuessError
 from .executor import Executor
 from .facts import Facts
-from .reading import Block
+from .reading import FEW_ROWS, Block
 from .statistic import CLASS_SCORES, Derived, Mergeable, Statistic
 from .sums import MeanLoss, Means, sum_by_subset
 
 _FLOAT32_EPSILON = 2.0**-23
 _TILE = 256
-# So few would not repay the compile of the kernel that multiplies.
-_FEW_ROWS = 1 << 15
 
 
 def _refuse_improbable(column: Numbers) -> None:
@@ -54,7 +52,7 @@ def true_class_chances(block: Block) -> Array:
 
 def log_losses(block: Block) -> Array:
     scores, column = block.facts.scores, block.data.numbers("y_score")
-    if block.weights is not None or block.n_rows <= _FEW_ROWS:
+    if block.weights is not None or block.facts.n_rows <= FEW_ROWS:
         logs = true_class_chances(block)
         metrics.clipped_logs(column.epsilon, logs)
         return 0.0 - sum_by_subset(block, logs)
