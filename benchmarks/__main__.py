@@ -7,8 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import coverage, evenness, large, report
-from .first_call import first_call
+from . import coverage, evenness, first_call, large, report
 
 
 def timings(test):
@@ -21,7 +20,8 @@ def timings(test):
 
 
 SECTIONS = {
-    "peers": lambda: report.tracked(timings("test_tracked"), first_call()),
+    "peers": lambda: report.tracked(timings("test_tracked")),
+    "first": first_call.report,
     "runs": lambda: report.whole_runs(timings("test_runs")),
     "linear": lambda: report.whole_runs(timings("test_linear")),
     "sweep": lambda: report.sweep(timings("test_sweep")),

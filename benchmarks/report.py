@@ -8,7 +8,6 @@ from pathlib import Path
 
 from foldwise._blocks.threads import n_threads
 
-from .first_call import TARGETS
 from .workloads import LINEAR, RUNS, SWEEP, TRACKED
 from .workloads.base import SCALE
 
@@ -94,7 +93,7 @@ def _tracked_row(run):
     ]
 
 
-def tracked(results, first_calls):
+def tracked(results):
     parts = [machine(results["machine_info"]["cpu"]["brand_raw"])]
     for section in dict.fromkeys(workload.section for workload in TRACKED.values()):
         runs = [
@@ -103,14 +102,6 @@ def tracked(results, first_calls):
             if TRACKED[run["extra_info"]["name"]].section == section
         ]
         parts += [f"### {section}", table(_HEADER, map(_tracked_row, runs))]
-    rows = [
-        [state, duration(seconds), verdict(duration(TARGETS[state]), seconds < TARGETS[state])]
-        for state, seconds in first_calls.items()
-    ]
-    parts += [
-        "### First call in a new process",
-        table(["Kernel cache", "StratifiedKFold(5).split, 150 rows", "Target"], rows),
-    ]
     return "\n\n".join(parts)
 
 
