@@ -110,24 +110,35 @@ def whole_runs(results):
     return f"{machine(processor)}\n\n{table(_HEADER, map(_tracked_row, results['benchmarks']))}"
 
 
-def sweep(results):
-    runs = sorted(results["benchmarks"], key=lambda run: _compared(run)[2])
+def _sweep_section(section, runs):
+    """A line for the summary, and the rows of the worst inputs: a few, and all that miss."""
+    runs = sorted(runs, key=lambda run: _compared(run)[2])
     ratios = [_compared(run)[2] for run in runs]
-    n_losses = sum(
-        ratio < SWEEP[run["extra_info"]["name"]].target
-        for run, ratio in zip(runs, ratios, strict=True)
-    )
-    rows = [
+    target = SWEEP[runs[0]["extra_info"]["name"]].target
+    n_missed = sum(ratio < (target or 0) for ratio in ratios)
+    worst = [
         [
             run["extra_info"]["name"],
             duration(run["stats"]["median"]),
-            duration(_compared(run)[1]),
+            f"{_compared(run)[0]}, {duration(_compared(run)[1])}",
             f"{figure(ratio)}x",
         ]
-        for run, ratio in zip(runs[: max(12, n_losses)], ratios, strict=False)
+        for run, ratio in zip(runs[: max(5, n_missed)], ratios, strict=False)
     ]
-    summary = (
-        f"Inputs slower than scikit-learn: {n_losses} of {len(runs)}. The median ratio is "
-        f"{figure(ratios[len(runs) // 2])}x. The worst:"
+    median, least = (f"{figure(ratios[place])}x" for place in (len(runs) // 2, 0))
+    goal = verdict(f"{target}x", not n_missed) if target else ""
+    return [section, len(runs), median, least, goal], worst
+
+
+def sweep(results):
+    by_section = {}
+    for run in results["benchmarks"]:
+        by_section.setdefault(SWEEP[run["extra_info"]["name"]].section, []).append(run)
+    summaries, worst = zip(*(_sweep_section(*each) for each in by_section.items()), strict=True)
+    return "\n\n".join(
+        [
+            table(["Kind", "Inputs", "Median ratio", "Worst ratio", "Target"], summaries),
+            "The worst of each kind:",
+            table(["Input", "foldwise", "Peer", "Ratio"], [row for rows in worst for row in rows]),
+        ]
     )
-    return "\n\n".join([summary, table(["Input", "foldwise", "scikit-learn", "Ratio"], rows)])

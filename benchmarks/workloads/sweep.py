@@ -13,7 +13,7 @@ from .scoring import FUNCTIONS, against_loop, inputs
 from .splitting import SEEDED, assign, hold_out, split
 
 SIZES = (100, 10**4, 10**6)
-_LEAST_RATIO = 1.5
+_SECTION, _LEAST_RATIO = "Splitters and metrics", 1.5
 
 
 def _text(codes):
@@ -158,12 +158,12 @@ _BUILDERS = {
 }
 WORKLOADS = [
     *(
-        Workload("Sweep", f"{name}, {n:,} rows", n, build, _LEAST_RATIO)
+        Workload(_SECTION, f"{name}, {n:,} rows", n, build, _LEAST_RATIO)
         for name, build in _BUILDERS.items()
         for n in SIZES
     ),
     *(
-        Workload("Sweep", f"{name}, {n:,} rows", n, build, _LEAST_RATIO)
+        Workload(_SECTION, f"{name}, {n:,} rows", n, build, _LEAST_RATIO)
         for name, (n, build) in LARGE.items()
     ),
 ]

@@ -47,22 +47,25 @@ def _run(call, model, grid, wrap, n):
     return Case(ours, {SKLEARN: theirs}, close)
 
 
-def _row(name, n, build):
-    return Workload("Sweep of runs and other calls", f"{name}, {n:,} rows", n, build, 1)
-
-
 WORKLOADS = [
     *(
-        _row(f"{name} of {model}, {kind}", n, partial(_run, call, *MODELS[model], wrap))
+        Workload(
+            "Whole runs",
+            f"{name} of {model}, {kind}, {n:,} rows",
+            n,
+            partial(_run, call, *MODELS[model], wrap),
+            target=1,
+        )
         for name, call in CALLS.items()
         for model in MODELS
         for kind, wrap in CONTAINERS.items()
         for n in (100, 10**4, 10**5)
     ),
+    # Their peers mostly do less, such as counting with no checks, so these have no target.
     *(
-        _row(f"As '{workload.name}'", n, workload.build)
-        for workload in (*beyond.WORKLOADS, *questions.WORKLOADS)
-        if not workload.name.startswith(_NOT_RIVALS)
+        Workload("Calls that scikit-learn lacks", f"{job.name}, scaled to {n:,} rows", n, job.build)
+        for job in (*beyond.WORKLOADS, *questions.WORKLOADS)
+        if not job.name.startswith(_NOT_RIVALS)
         for n in (3000, 10**5)
     ),
 ]
