@@ -90,8 +90,8 @@ def _require_by_prediction(folds: FoldColumn, run: Run, given: Mapping[str, Any]
         if column is not None and (is_in_doubt or length(column, argument) != folds.n_rows):
             raise ValueError(
                 f"These results do not test each row of X once, in order, so {argument} must have "
-                "a row for each prediction. Index it by result.rows, and pass y[result.rows] as "
-                "y_true."
+                "a row for each prediction. Take its rows by position, and pass "
+                "np.asarray(y)[result.rows] as y_true."
             )
 
 
@@ -125,8 +125,8 @@ def _with_runs(
     for argument, run in runs.items():
         if not _are_equal(y_true, run.conditions.y_true):
             raise ValueError(
-                f"y_true is not what {argument} was scored on. Pass y[result.rows], or None for "
-                "the results' own."
+                f"y_true is not what {argument} was scored on. Pass np.asarray(y)[result.rows], or "
+                "None for the results' own."
             )
     stored = [run.conditions for run in runs.values()]
     if weights is None:
