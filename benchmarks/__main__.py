@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import coverage, evenness, first_call, large, report
+from . import coverage, evenness, first_call, large, page, report
 
 
 def timings(test):
@@ -34,4 +34,4 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("section", choices=SECTIONS, nargs="?", default="peers")
     section = parser.parse_args().section
-    report.publish(section, SECTIONS[section]())
+    page.publish(section, SECTIONS[section]())

@@ -2,28 +2,14 @@
 
 import os
 import platform
-import re
 from importlib.metadata import version
-from pathlib import Path
 
 from foldwise._blocks.threads import n_threads
 
 from .workloads import LINEAR, RUNS, SWEEP, TRACKED
-from .workloads.base import SCALE
 
-PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 _PACKAGES = ["numpy", "numba", "scikit-learn", "pandas", "polars", "scors", "dask", "lightgbm"]
 _HEADER = ["Job", "Rows", "foldwise", "Fastest peer", "Ratio", "Target", "Peak bytes a row"]
-
-
-def publish(section, text):
-    """Print a section, and at full scale put it between its markers in the docs."""
-    print(text)
-    if SCALE == 1:
-        pattern = rf"(?<=<!-- {section} -->\n).*?(?=<!-- end -->)"
-        PAGE.write_text(
-            re.sub(pattern, lambda _: text + "\n", PAGE.read_text(), count=1, flags=re.S)
-        )
 
 
 def table(header, rows):
@@ -101,7 +87,7 @@ def tracked(results):
             for run in results["benchmarks"]
             if TRACKED[run["extra_info"]["name"]].section == section
         ]
-        parts += [f"### {section}", table(_HEADER, map(_tracked_row, runs))]
+        parts += [f"#### {section}", table(_HEADER, map(_tracked_row, runs))]
     return "\n\n".join(parts)
 
 

@@ -13,7 +13,7 @@ extensions = ["myst_parser", "numpydoc", "sphinx.ext.autosummary"]
 html_theme = "furo"
 templates_path = ["_templates"]
 exclude_patterns = ["_*"]
-myst_heading_anchors = 3
+myst_heading_anchors = 4
 
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True, "inherited-members": "dict"}
