@@ -136,14 +136,18 @@ def _average(ratio: Ratio, counts: Counts, options: Options, weights: Array, tot
     return (sums + undefined * (total - defined)) / total
 
 
+def n_averaged(counts: Counts, options: Options, is_chosen: Array) -> Array:
+    """By subset, how many classes a macro average is over."""
+    if counts.row_totals is not None:
+        return np.full(counts.n_subsets, len(counts.classes))
+    if options.labels is None:
+        return counts.by_subset(is_chosen)
+    return np.full(counts.n_subsets, len(given_labels(options.labels)))
+
+
 def macro(ratio: Ratio, counts: Counts, options: Options) -> Array:
     weights = chosen_entries(counts, options).astype(np.float64)
-    if counts.row_totals is not None:
-        n_classes = np.full(counts.n_subsets, len(counts.classes))
-    elif options.labels is None:
-        n_classes = counts.by_subset(weights)
-    else:
-        n_classes = np.full(counts.n_subsets, len(given_labels(options.labels)))
+    n_classes = n_averaged(counts, options, weights)
     return _nan_where_empty(counts, _average(ratio, counts, options, weights, n_classes))
 
 
@@ -156,7 +160,7 @@ def weighted(ratio: Ratio, counts: Counts, options: Options) -> Array:
     return np.where(np.isnan(values), macro(ratio, counts, options), values)
 
 
-def _of_other_classes(counts: Counts, amounts: Array) -> Array:
+def of_other_classes(counts: Counts, amounts: Array) -> Array:
     """For each entry, the sum over the other entries of its subset."""
     totals = counts.by_subset(amounts)[counts.subset]
     if counts.are_whole:
@@ -188,11 +192,9 @@ def _agreement(counts: Counts, true_of_others: Array) -> Array:
 def matthews_corrcoef(counts: Counts, options: Options) -> Array:
     undefined = np.nan if len(counts.present) <= 2 and options.zero_over_zero(np.nan) != 0 else 0
     counts = _in_safe_range(counts)
-    true_of_others = _of_other_classes(counts, counts.true)
+    true_of_others = of_other_classes(counts, counts.true)
     of_truth = counts.by_subset(counts.true * true_of_others)
-    of_predictions = counts.by_subset(
-        counts.predicted * _of_other_classes(counts, counts.predicted)
-    )
+    of_predictions = counts.by_subset(counts.predicted * of_other_classes(counts, counts.predicted))
     # The first case keeps a perfect model at exactly 1.
     norm = np.where(
         of_truth == of_predictions, of_truth, np.sqrt(of_truth) * np.sqrt(of_predictions)
@@ -202,5 +204,5 @@ def matthews_corrcoef(counts: Counts, options: Options) -> Array:
 
 def cohen_kappa(counts: Counts, _: Options) -> Array:
     counts = _in_safe_range(counts)
-    by_chance = counts.by_subset(counts.true * _of_other_classes(counts, counts.predicted))
-    return _divide(_agreement(counts, _of_other_classes(counts, counts.true)), by_chance, np.nan)
+    by_chance = counts.by_subset(counts.true * of_other_classes(counts, counts.predicted))
+    return _divide(_agreement(counts, of_other_classes(counts, counts.true)), by_chance, np.nan)

@@ -1,13 +1,13 @@
 """The influence of each row on a metric of predicted classes.
 
 A row adds to its true class's rows, its predicted class's predictions and perhaps to the hits. So
-its influence is a sum of the metric's slopes, which are found numerically, for any formula.
+its influence is a sum of the metric's slopes. `count_slopes` has those of the formulas for many
+classes, and any others are found numerically.
 """
 
 import enum
-import itertools
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,18 +16,18 @@ from .._kernels import influence as kernels
 from .._messages import list_some
 from .._statistics.class_counts import ClassCounts, Counts
 from .._statistics.classes import WrongGuessError
+from .._statistics.options import Options
 from .._statistics.reading import Block
 from .._statistics.statistic import PREDICTED_CLASSES
 from .._typing import Array, Rows
+from . import count_slopes
 from .classification import accuracy, chosen_entries, cohen_kappa, positive_code
+from .count_slopes import SlopeFormula
 from .influence import OUTSIDE_LARGEST_CLASS, Events, Influence, SegmentFolds, outside_largest
 from .metric import Formula
 
 _MOST_CLASSES = 1000
 _STEP = 1e-5
-_MOST_NUDGED = 1 << 15
-# The slopes of every fold cost the folds times the square of the classes.
-_MOST_SLOPES_BY_FOLD = 1 << 22
 _MOST_SLOPES = 1 << 25
 
 
@@ -81,36 +81,36 @@ def of_accuracy(folds: SegmentFolds) -> Influence:
     return Influence(pooled, rows, [], pooled / n_rows, (1 - pooled) / n_rows, discrete=True)
 
 
-def _slopes(metric: Callable[[Counts], Array], counts: Counts) -> _Slopes:
-    """Central differences. Many nudged copies of the folds go through `metric` at once."""
+def _room_to_move(counts: Counts) -> Array:
+    """A class that has no rows, or no predictions, must stay so. It may lack hits by chance."""
+    return np.array([counts.true, counts.true, counts.predicted])
+
+
+def nudged_slopes(formula: Formula, counts: Counts, options: Options, _: Array) -> Array:
+    """A `SlopeFormula` for any `formula`, by central differences. It suits few classes."""
     k, n_entries = counts.n_subsets, len(counts.code)
     amounts = np.array([counts.hits, counts.true, counts.predicted])
-    # A class that has no rows, or no predictions, must stay so. It may be without hits by chance.
-    steps = _STEP * np.array([counts.true, counts.true, counts.predicted])
-    slopes, totals = np.zeros((3, k, len(counts.classes))), counts.by_subset(counts.true)
-    targets = np.array(list(itertools.product(range(3), np.unique(counts.code))))
-    n_batches = min(1 + len(targets) * n_entries // _MOST_NUDGED, len(targets))
-    for batch in np.array_split(targets, n_batches):
-        # Each (kind of amount, class) is nudged up in one copy of the folds, and down in another.
-        kinds, labels = batch.T
-        size = len(batch)
-        nudges = np.zeros((3, size, n_entries))
-        nudges[kinds, np.arange(size)] = steps[kinds] * (counts.code == labels[:, None])
-        nudged = amounts[:, None] + np.concatenate([nudges, -nudges], axis=1)
-        hits, true, predicted = nudged.reshape(3, -1)
-        copies = replace(
-            counts,
-            n_subsets=2 * size * k,
-            subset=(k * np.arange(2 * size)[:, None] + counts.subset).ravel(),
-            code=np.tile(counts.code, 2 * size),
-            hits=hits,
-            true=true,
-            predicted=predicted,
-        )
-        up, down = metric(copies).reshape(2, size, k)
-        raised = copies.subset[: size * n_entries]
-        widths = 2 * np.bincount(raised, nudges.sum(axis=0).ravel(), size * k).reshape(size, k)
-        slopes[kinds, :, labels] = np.where(widths > 0, (up - down) / widths * totals, 0)
+    steps, slopes = _STEP * _room_to_move(counts), np.zeros_like(amounts)
+    # Each kind of amount is nudged up in one copy of the subsets, and down in another.
+    signs = np.hstack([np.eye(3), -np.eye(3)])[:, :, None]
+    subset, codes = (k * np.arange(6)[:, None] + counts.subset).ravel(), np.tile(counts.code, 6)
+    copies = replace(counts, n_subsets=6 * k, subset=subset, code=codes)
+    for code in np.flatnonzero(np.bincount(counts.code)):
+        is_nudged = counts.code == code
+        nudged = amounts[:, None] + signs * (steps * is_nudged)[:, None]
+        hits, true, predicted = nudged.reshape(3, 6 * n_entries)
+        values = formula(replace(copies, hits=hits, true=true, predicted=predicted), options)
+        up, down = values.reshape(2, 3, k)
+        np.copyto(slopes, (up - down).take(counts.subset, axis=1) / (2 * steps), where=is_nudged)
+    return slopes
+
+
+def _slopes(of_entries: SlopeFormula, counts: Counts, options: Options, values: Array) -> _Slopes:
+    found = of_entries(counts, options, values)
+    found = np.where(np.isfinite(found), found, 0) + 0 * values[counts.subset]
+    found *= counts.by_subset(counts.true)[counts.subset]
+    slopes = np.zeros((3, counts.n_subsets, len(counts.classes)))
+    slopes[:, counts.subset, counts.code] = np.where(_room_to_move(counts) > 0, found, 0)
     return _Slopes(*slopes)
 
 
@@ -183,20 +183,24 @@ def _require_few_classes(folds: SegmentFolds, pooled: Counts) -> None:
         )
 
 
-def of_counts(formula: Formula, basis: Basis, divides_by: str, folds: SegmentFolds) -> Influence:
+def of_counts(
+    formula: Formula,
+    slope_formula: SlopeFormula | None,
+    basis: Basis,
+    divides_by: str,
+    folds: SegmentFolds,
+) -> Influence:
     """`divides_by` names the count, "true" or "predicted", that the metric is a share of."""
-    facts, of_folds = folds.facts, _shares_of_folds(folds)
+    options, of_folds = folds.facts.options, _shares_of_folds(folds)
     pooled = of_folds.collapse(folds.n_segments)
     _require_few_classes(folds, pooled)
-
-    def metric(counts: Counts) -> Array:
-        return formula(counts, facts.options)
-
-    pooled_slopes = _slopes(metric, pooled)
+    of_entries, value = slope_formula or partial(nudged_slopes, formula), formula(pooled, options)
+    pooled_slopes = _slopes(of_entries, pooled, options, value)
 
     def rows(by_fold: Array) -> Rows:
-        if by_fold.any() and facts.n_folds * len(pooled.present) ** 2 <= _MOST_SLOPES_BY_FOLD:
-            kinds = zip(_slopes(metric, of_folds), pooled_slopes, strict=True)
+        if by_fold.any():
+            own = _slopes(of_entries, of_folds, options, formula(of_folds, options))
+            kinds = zip(own, pooled_slopes, strict=True)
             slopes = [np.ascontiguousarray(folds.either(by_fold, *kind)) for kind in kinds]
         else:
             slopes = list(map(folds.for_each_fold, pooled_slopes))
@@ -209,7 +213,7 @@ def of_counts(formula: Formula, basis: Basis, divides_by: str, folds: SegmentFol
         return folds.on_mean_of_folds(within_fold)
 
     return Influence(
-        metric(pooled),
+        value,
         rows,
         [_basis_events(folds, basis, divides_by, pooled)],
         fall=_worst_mistake(pooled_slopes, pooled) / folds.all_rows.total,
@@ -221,4 +225,4 @@ def of_counts(formula: Formula, basis: Basis, divides_by: str, folds: SegmentFol
 def of_kappa(folds: SegmentFolds) -> Influence:
     if folds.facts.options.labels is not None:
         raise ValueError("The interval for cohen_kappa is over all the classes. Leave labels out.")
-    return of_counts(cohen_kappa, Basis.SMALLER_CLASSES, "true", folds)
+    return of_counts(cohen_kappa, count_slopes.cohen_kappa, Basis.SMALLER_CLASSES, "true", folds)

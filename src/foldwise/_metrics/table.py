@@ -17,15 +17,28 @@ from .._statistics.ranking import binary_ranking, positive_of_two
 from .._statistics.ranks import CheckedRanks, ClassRanks, LabelRanks
 from .._statistics.statistic import CLASS_SCORES, PREDICTED_LABELS, PREDICTED_VALUES, Statistic
 from .._statistics.sums import BlockLoss, MeanLoss, Means
-from . import classification, count_influence, formulas, mean_influence, rank_influence
+from . import (
+    classification,
+    count_influence,
+    count_slopes,
+    formulas,
+    mean_influence,
+    rank_influence,
+)
 from .classification import JACCARD, PRECISION, RECALL, Ratio, f_beta
 from .count_influence import Basis
+from .count_slopes import SlopeFormula
 from .metric import Formula, Metric
 
 
-def _of_counts(formula: Formula, basis: Basis, *, divides_by: str = "true") -> Metric:
-    """A formula on `ClassCounts`. `basis` and `divides_by` say which rows its interval rests on."""
-    influence = partial(count_influence.of_counts, formula, basis, divides_by)
+def _of_counts(
+    formula: Formula, basis: Basis, slopes: SlopeFormula | None = None, *, divides_by: str = "true"
+) -> Metric:
+    """A formula on `ClassCounts`. `basis` and `divides_by` say which rows its interval rests on.
+
+    Without its `slopes`, that interval costs the square of the classes.
+    """
+    influence = partial(count_influence.of_counts, formula, slopes, basis, divides_by)
     return Metric(ClassCounts(), formula, influence)
 
 
@@ -67,14 +80,15 @@ def ratio_metrics(ratio: Ratio) -> dict[str, Metric]:
     """A ratio such as precision: of the positive class, and averaged in four ways."""
     of_counts = partial(_of_counts, divides_by="predicted" if ratio is PRECISION else "true")
     metrics = {ratio.name: of_counts(partial(classification.binary, ratio), Basis.POSITIVE_CLASS)}
-    for suffix, average, basis in [
-        ("macro", classification.macro, Basis.RAREST_CLASS),
-        ("micro", classification.micro, Basis.CHOSEN_CLASSES),
-        ("weighted", classification.weighted, Basis.CHOSEN_CLASSES),
+    for suffix, average, slopes, basis in [
+        ("macro", classification.macro, count_slopes.macro, Basis.RAREST_CLASS),
+        ("micro", classification.micro, count_slopes.micro, Basis.CHOSEN_CLASSES),
+        ("weighted", classification.weighted, count_slopes.weighted, Basis.CHOSEN_CLASSES),
     ]:
         formula = partial(average, ratio)
         of_labels = Metric(multilabel.LabelCounts(), formula)
-        metrics[f"{ratio.name}_{suffix}"] = replace(of_counts(formula, basis), multilabel=of_labels)
+        of_classes = of_counts(formula, basis, partial(slopes, ratio))
+        metrics[f"{ratio.name}_{suffix}"] = replace(of_classes, multilabel=of_labels)
     by_row = MeanLoss(multilabel.RowRatios(ratio.terms), PREDICTED_LABELS)
     return metrics | {f"{ratio.name}_samples": Metric(by_row, classification.samples)}
 
@@ -86,7 +100,9 @@ METRICS: dict[str, Metric] = {
         count_influence.of_accuracy,
         multilabel=Metric(MeanLoss(multilabel.exact_matches, PREDICTED_LABELS), formulas.mean),
     ),
-    "balanced_accuracy": _of_counts(classification.balanced_accuracy, Basis.RAREST_CLASS),
+    "balanced_accuracy": _of_counts(
+        classification.balanced_accuracy, Basis.RAREST_CLASS, count_slopes.balanced_accuracy
+    ),
     **ratio_metrics(PRECISION),
     **ratio_metrics(RECALL),
     **ratio_metrics(f_beta("1")),
@@ -96,7 +112,10 @@ METRICS: dict[str, Metric] = {
     "positive_likelihood_ratio": _likelihood_ratio(of_positive_result=True),
     "negative_likelihood_ratio": _likelihood_ratio(of_positive_result=False),
     "matthews_corrcoef": replace(
-        _of_counts(classification.matthews_corrcoef, Basis.SMALLER_CLASSES), limits=(-1, 1)
+        _of_counts(
+            classification.matthews_corrcoef, Basis.SMALLER_CLASSES, count_slopes.matthews_corrcoef
+        ),
+        limits=(-1, 1),
     ),
     "cohen_kappa": Metric(
         ClassCounts(within_labels=True),
