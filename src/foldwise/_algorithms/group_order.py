@@ -7,7 +7,7 @@ can break a tie the other way and change every later choice, so sums follow NumP
 [0, 1, 1, 0]
 """
 
-from typing import NamedTuple
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -18,11 +18,9 @@ from .._kernels import group_order as kernels
 from .._typing import Array
 from .shuffling import permutation
 
-# NumPy adds up to this many items in one loop, and halves anything longer.
-_LONGEST_LEAF = 128
-# No array can be halved more often than its length has bits.
-_MOST_HALVINGS = 64
-# Bounds both the dense copy of the counts, and the kernel call that Ctrl-C waits for.
+# NumPy adds up to this many items in one loop, with so many running totals, and halves any more.
+_LONGEST_LEAF, _SUM_LANES = 128, 8
+# Bounds the kernel call that Ctrl-C waits for.
 _BATCH_COST = 1 << 24
 
 
@@ -43,28 +41,28 @@ def largest_into_lightest(sizes: Array, k: int) -> Array:
 def stratify_groups(counts: sparse.csr_array, k: int, rng: np.random.RandomState | None) -> Array:
     """The fold of each row of class counts, as in `StratifiedGroupKFold`. A fold may be empty."""
     n_groups, n_classes = counts.shape
-    # Small matrices are made dense once, large ones a batch at a time.
-    all_dense = counts.toarray() if n_groups * n_classes <= _BATCH_COST else None
-
-    def dense_counts(batch: Array) -> Array:
-        dense = counts[batch].toarray() if all_dense is None else all_dense.take(batch, axis=0)
-        return np.ascontiguousarray(dense, np.float64)
+    source = kernels.GroupCounts(
+        counts.indptr.astype(np.int64), counts.indices.astype(np.int64), counts.data.astype(float)
+    )
+    steps_a_group = min(kernels.SUMS_A_TERM * counts.nnz // n_groups, n_classes)
+    means, stds = np.add.reduceat(source.counts, source.starts[:-1]) / n_classes, np.empty(n_groups)
+    pairwise = _pairwise_sum(n_classes)
+    for batch in _batches(np.argsort(means), steps_a_group):
+        kernels.find_stds(batch, means, source, pairwise, stds)
 
     # The groups whose class counts vary most go first.
-    order = np.arange(n_groups) if rng is None else permutation(n_groups, rng)
-    stds = np.concatenate([dense_counts(batch).std(axis=1) for batch in _batches(order, n_classes)])
-    order = order[np.argsort(-stds, kind="stable")]
+    order = np.arange(n_groups) if rng is None else permutation(n_groups, rng).astype(np.int64)
+    order = order[np.argsort(-stds[order], kind="stable")]
 
-    class_totals = counts.sum(axis=0).astype(np.float64)
+    class_totals = np.bincount(source.classes, source.counts, n_classes)
     contents = kernels.FoldContents(
         counts=np.zeros((n_classes, k)), shares=np.zeros((n_classes, k)), sizes=np.zeros(k)
     )
-    pairwise = _pairwise_sum(n_classes if n_classes > 1 else k)
+    pairwise = pairwise if n_classes > 1 else _pairwise_sum(k)
+    pairwise.values[:] = 0
     folds = np.empty(n_groups, code_dtype(k))
-    for batch in _batches(order, n_classes * k * k):
-        placed = np.empty(len(batch), folds.dtype)
-        kernels.place_stratified(dense_counts(batch), class_totals, contents, pairwise, placed)
-        folds[batch] = placed
+    for batch in _batches(order, steps_a_group * k * k):
+        kernels.place_stratified(batch, source, class_totals, contents, pairwise, folds)
     return folds
 
 
@@ -73,27 +71,28 @@ def _batches(order: Array, cost_per_group: int) -> list[Array]:
     return np.array_split(order, max(1, min(n_batches, len(order))))
 
 
-class _Leaf(NamedTuple):
-    """Terms that NumPy adds in one loop, and how many waiting sums it then adds to theirs."""
-
-    start: int
-    stop: int
-    n_merges: int
-
-
-def _leaves(start: int, stop: int, n_merges: int = 0) -> list[_Leaf]:
-    """Unroll the recursion of NumPy's pairwise sum into steps that a kernel can loop over."""
-    if stop - start <= _LONGEST_LEAF:
-        return [_Leaf(start, stop, n_merges)]
-    half = (stop - start) // 2
-    middle = start + half - half % kernels.SUM_LANES
-    return _leaves(start, middle) + _leaves(middle, stop, n_merges + 1)
-
-
 def _pairwise_sum(n_terms: int) -> kernels.PairwiseSum:
-    return kernels.PairwiseSum(
-        terms=np.empty(n_terms),
-        leaves=np.array(_leaves(0, n_terms)),
-        lanes=np.empty(kernels.SUM_LANES),
-        stack=np.empty(_MOST_HALVINGS),
+    """Go through NumPy's pairwise sum, noting the places of the values that each step adds."""
+    steps: list[tuple[int, int]] = []
+
+    def add(left: int, right: int) -> int:
+        steps.append((left, right))
+        return n_terms + len(steps) - 1
+
+    def add_up(terms: range) -> int:
+        if len(terms) > _LONGEST_LEAF:
+            half = len(terms) // 2 // _SUM_LANES * _SUM_LANES
+            return add(add_up(terms[:half]), add_up(terms[half:]))
+        tail = len(terms) - len(terms) % _SUM_LANES
+        lanes = [reduce(add, terms[lane:tail:_SUM_LANES]) for lane in range(min(tail, _SUM_LANES))]
+        while len(lanes) > 1:
+            lanes = list(map(add, lanes[::2], lanes[1::2]))
+        return reduce(add, [*lanes, *terms[tail:]])
+
+    add_up(range(n_terms))
+    operands, parents = (
+        np.array(steps, np.uint64).reshape(-1, 2),
+        np.zeros(2 * len(steps), np.int64),
     )
+    parents[operands] = np.arange(len(steps))[:, None]
+    return kernels.PairwiseSum(np.zeros(2 * n_terms - 1), operands, parents)

@@ -7,19 +7,26 @@ import numpy as np
 from .._typing import Array
 from .jit import f64, inline, kernel, u64
 
-# Within a leaf of its pairwise sum, NumPy keeps this many running totals.
-SUM_LANES = 8
+# About how many sums a term is part of.
+SUMS_A_TERM = 16
 # The defaults of np.isclose, by which scikit-learn calls two folds tied.
 _ABSOLUTE_TOLERANCE, _RELATIVE_TOLERANCE = 1e-8, 1e-5
 
 
 class PairwiseSum(NamedTuple):
-    """What it takes to add up `terms` in the order of ``np.sum``, and so with its rounding."""
+    """The additions of ``np.sum`` as a tree, so that a few terms can change at little cost."""
 
-    terms: Array
-    leaves: Array  # A row for each leaf: its start, its stop, and the merges that follow it.
-    lanes: Array  # Scratch: the running totals of a leaf.
-    stack: Array  # Scratch: the sums that wait to be merged.
+    values: Array  # The terms, and then each sum after its operands. The last is the total.
+    operands: Array  # For each sum, the places of the two values that it adds.
+    parents: Array  # For each value but the total, the number of the sum that it goes into.
+
+
+class GroupCounts(NamedTuple):
+    """A CSR matrix of groups by classes."""
+
+    starts: Array
+    classes: Array
+    counts: Array
 
 
 class FoldContents(NamedTuple):
@@ -52,37 +59,47 @@ def place_in_lightest(sizes: Array, fold_bits: int, heap: Array, out: Array) -> 
 
 
 @inline
-def _add_leaf(terms: Array, start: int, stop: int, lanes: Array) -> float:
-    total = 0.0
-    tail = start
-    if stop - start >= SUM_LANES:
-        tail = stop - (stop - start) % SUM_LANES
-        for lane in range(SUM_LANES):
-            lanes[lane] = terms[start + lane]
-            for i in range(start + lane + SUM_LANES, tail, SUM_LANES):
-                lanes[lane] += terms[u64(i)]
-        lower = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3])
-        upper = (lanes[4] + lanes[5]) + (lanes[6] + lanes[7])
-        total = lower + upper
-    for i in range(tail, stop):
-        total += terms[u64(i)]
-    return total
+def _add_all(pairwise: PairwiseSum) -> float:
+    values, operands = pairwise.values, pairwise.operands
+    for i in range(len(operands)):
+        values[len(operands) + 1 + i] = values[operands[i, 0]] + values[operands[i, 1]]
+    return values[2 * len(operands)]
 
 
 @inline
-def _add_terms(pairwise: PairwiseSum) -> float:
-    """``np.sum(pairwise.terms)``."""
-    leaves, stack = pairwise.leaves, pairwise.stack
-    depth = 0
-    for leaf in range(len(leaves)):
-        start, stop, n_merges = leaves[leaf, 0], leaves[leaf, 1], leaves[leaf, 2]
-        total = _add_leaf(pairwise.terms, start, stop, pairwise.lanes)
-        for _ in range(n_merges):
-            depth -= 1
-            total = stack[depth] + total
-        stack[depth] = total
-        depth += 1
-    return stack[0]
+def _add_again(pairwise: PairwiseSum, changed: Array) -> float:
+    """The total, once the terms at these places have changed."""
+    values, operands = pairwise.values, pairwise.operands
+    if SUMS_A_TERM * len(changed) > len(operands):
+        return _add_all(pairwise)
+    for term in changed:
+        place = term
+        while place < 2 * len(operands):
+            i = pairwise.parents[place]
+            place = len(operands) + 1 + i
+            values[place] = values[operands[i, 0]] + values[operands[i, 1]]
+    return values[2 * len(operands)]
+
+
+@kernel
+def find_stds(
+    groups: Array, means: Array, source: GroupCounts, pairwise: PairwiseSum, out: Array
+) -> None:
+    """``np.std`` of each of these rows of `source`. Those of one mean should come together."""
+    terms, n_classes, mean = pairwise.values, len(pairwise.operands) + 1, -1.0
+    for group in groups:
+        if means[group] != mean:
+            mean = means[group]
+            for c in range(n_classes):
+                terms[c] = mean * mean
+            _add_all(pairwise)
+        first, stop = source.starts[group], source.starts[group + 1]
+        for j in range(first, stop):
+            terms[source.classes[j]] = (source.counts[j] - mean) * (source.counts[j] - mean)
+        out[group] = np.sqrt(_add_again(pairwise, source.classes[first:stop]) / n_classes)
+        for j in range(first, stop):
+            terms[source.classes[j]] = mean * mean
+        _add_again(pairwise, source.classes[first:stop])
 
 
 @inline
@@ -106,41 +123,55 @@ def _pairwise_std_with(
 ) -> float:
     """The same for a lone class, whose shares are contiguous, so that NumPy adds them pairwise."""
     k = len(shares)
-    terms = pairwise.terms
+    terms = pairwise.values
     for j in range(k):
         terms[j] = trial_share if j == fold else shares[j]
-    mean = _add_terms(pairwise) / k
+    mean = _add_all(pairwise) / k
     for j in range(k):
         terms[j] = (terms[j] - mean) * (terms[j] - mean)
-    return np.sqrt(_add_terms(pairwise) / k)
+    return np.sqrt(_add_all(pairwise) / k)
 
 
 @kernel
 def place_stratified(
-    counts: Array, class_totals: Array, folds: FoldContents, pairwise: PairwiseSum, out: Array
+    groups: Array,
+    source: GroupCounts,
+    class_totals: Array,
+    folds: FoldContents,
+    pairwise: PairwiseSum,
+    out: Array,
 ) -> None:
-    """Put each group (a row of `counts`) where the classes' shares of the folds then vary least.
+    """Put each of these rows of `source` where the classes' shares of the folds then vary least.
 
-    `pairwise` has a term for each class, or for each fold if there is only one class.
+    `pairwise` has a term for each class, which is kept from group to group, or for each fold if
+    there is only one class.
     """
     n_classes, k = folds.counts.shape
-    for group in range(len(counts)):
+    for group in groups:
+        first, stop = source.starts[group], source.starts[group + 1]
+        classes, counts = source.classes[first:stop], source.counts[first:stop]
         best, best_score, best_size = 0, np.inf, np.inf
         for fold in range(k):
             if n_classes == 1:
-                trial_share = (folds.counts[0, fold] + counts[group, 0]) / class_totals[0]
+                trial_share = (folds.counts[0, fold] + counts[0]) / class_totals[0]
                 score = _pairwise_std_with(folds.shares[0], fold, trial_share, pairwise)
             else:
-                for c in range(n_classes):
-                    trial_share = (folds.counts[c, fold] + counts[group, c]) / class_totals[c]
-                    pairwise.terms[c] = _std_with(folds.shares[c], fold, trial_share)
-                score = _add_terms(pairwise) / f64(n_classes)
+                for j in range(len(classes)):
+                    c = u64(classes[j])
+                    trial_share = (folds.counts[c, fold] + counts[j]) / class_totals[c]
+                    pairwise.values[c] = _std_with(folds.shares[c], fold, trial_share)
+                score = _add_again(pairwise, classes) / f64(n_classes)
             tolerance = _ABSOLUTE_TOLERANCE + _RELATIVE_TOLERANCE * best_score
             is_tied = abs(score - best_score) <= tolerance
             if score < best_score or (is_tied and folds.sizes[fold] < best_size):
                 best, best_score, best_size = fold, score, folds.sizes[fold]
-        for c in range(n_classes):
-            folds.counts[c, best] += counts[group, c]
+        for j in range(len(classes)):
+            c = u64(classes[j])
+            folds.counts[c, best] += counts[j]
             folds.shares[c, best] = folds.counts[c, best] / class_totals[c]
-            folds.sizes[best] += counts[group, c]
+            folds.sizes[best] += counts[j]
+            pairwise.values[c] = _std_with(folds.shares[c], best, folds.shares[c, best])
+        # Where every group has all the sums done afresh, the next would only repeat this.
+        if len(pairwise.operands) >= SUMS_A_TERM:
+            _add_again(pairwise, classes)
         out[group] = best
