@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import coverage, evenness, large, report
+from . import coverage, evenness, growth, large, report
 from .first_call import first_call
 
 
@@ -25,6 +25,7 @@ SECTIONS = {
     "runs": lambda: report.whole_runs(timings("test_runs")),
     "linear": lambda: report.whole_runs(timings("test_linear")),
     "sweep": lambda: report.sweep(timings("test_sweep")),
+    "growth": growth.report,
     "large": large.report,
     "evenness": evenness.report,
     "coverage": coverage.report,
