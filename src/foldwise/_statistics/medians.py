@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._algorithms.quantiles import select_order_statistics
-from .._blocks import ComputedRows, as_kernel_array, is_mapped
+from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, run
 from .._columns import count_block
 from .._kernels import bundles as kernels
 from .._kernels import metrics
@@ -20,6 +20,10 @@ from .statistic import PREDICTED_VALUES, Derived, Finished
 from .value_losses import checked, target_columns
 
 _VALUES, _WEIGHTS = 0, 1
+# Selecting reads each output on its own, across the rows. Until a subset has this many rows for
+# each output, it is quicker to copy all the outputs together, and sort.
+_ROWS_AN_OUTPUT = 1024
+_VALUES_SORTED_AT_ONCE = 1 << 17
 
 
 def _middle_ranks(total: Any) -> Array:
@@ -36,6 +40,14 @@ def _n_outputs(data: PartitionData) -> int:
     return truth.width
 
 
+def _has_short_subsets(executor: Executor, n_outputs: int) -> bool:
+    """And columns that may be copied, which those on disk or on Dask may not."""
+    facts = executor.facts
+    if facts.distributed or any(column.mapped for column in target_columns(executor.whole)):
+        return False
+    return facts.n_rows <= _ROWS_AN_OUTPUT * n_outputs * facts.n_subsets
+
+
 def _medians_of_bundle(is_weighted: bool, bundle: Bundle) -> Array:
     values, subsets = bundle.column(_VALUES), bundle.subsets()
     weights = bundle.column(_WEIGHTS) if is_weighted else None
@@ -46,6 +58,34 @@ def _medians_of_bundle(is_weighted: bool, bundle: Bundle) -> Array:
     # The NaN is for a bundle with no rows at all.
     lower, upper = np.append(values, np.nan)[rows.T]
     return np.where(totals > 0, (lower + upper) / 2, np.nan)
+
+
+def _medians_of_rows(values: Array, weights: Array | None) -> Array:
+    """Of each row of a matrix, whose columns have these weights."""
+    total = values.shape[1] if weights is None else weights.sum()
+    if total == 0:
+        return np.full(len(values), np.nan)
+    if weights is None:
+        return np.sort(values)[:, _middle_ranks(total)].mean(axis=1)
+    order = values.argsort()
+    running = weights[order[:, :-1]].cumsum(axis=1)
+    ranks = np.column_stack([(running <= mark).sum(axis=1) for mark in _middle_weights(total)])
+    return np.take_along_axis(values, np.take_along_axis(order, ranks, 1), 1).mean(axis=1)
+
+
+def _medians_of_runs(values: Array, weights: Array | None, bounds: Array, n_merged: int) -> Array:
+    """`values` is by output and row, and each subset's rows lie between two of the `bounds`."""
+    edges = bounds[::n_merged].tolist()
+    medians = np.empty((len(edges) - 1, len(values)))
+    n_outputs = max(_VALUES_SORTED_AT_ONCE * len(medians) // values.shape[1], 1)
+
+    def of_outputs(outputs: slice) -> None:
+        for subset, rows in enumerate(map(slice, edges, edges[1:])):
+            of_rows = None if weights is None else weights[rows]
+            medians[subset, outputs] = _medians_of_rows(values[outputs, rows], of_rows)
+
+    run(of_outputs, block_slices(len(values), most=n_outputs))
+    return medians
 
 
 @dataclass(frozen=True)
@@ -92,10 +132,32 @@ class MiddleValues(Derived[Finished]):
 
         return Finished.of(medians, facts.n_folds, can_wait=True)
 
+    def _of_many_outputs(self, data: PartitionData) -> Finished:
+        truth, predicted = target_columns(data)
+        subsets = data.subsets[0 : data.n_rows]
+        order, values = subsets.argsort(kind="stable"), np.empty((truth.width, data.n_rows))
+
+        def copy(block: slice) -> None:
+            found = truth.values[order[block]]
+            if not self.of_truth:
+                with np.errstate(all="ignore"):
+                    found = abs(np.subtract(found, predicted.values[order[block]], dtype=float))
+                checked(found, data)
+            values[:, block] = found.T
+
+        # A block fills a whole cache line of each output, or more.
+        run(copy, block_slices(data.n_rows, most=max(_VALUES_SORTED_AT_ONCE // truth.width, 32)))
+        weights = None if data.weights is None else data.weights[0 : data.n_rows][order]
+        bounds = np.append(0, count_block(subsets, data.facts.n_subsets).cumsum())
+        medians = partial(_medians_of_runs, values, weights, bounds)
+        return Finished.of(medians, data.facts.n_folds, can_wait=True)
+
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Finished:
-        find = (
-            self._of_many_segments if has_many_segments(executor.facts) else self._of_few_segments
-        )
-        n_outputs = executor.table.reduce(executor.bind(_n_outputs), max)
+        facts, n_outputs = executor.facts, executor.table.reduce(executor.bind(_n_outputs), max)
+        is_bundled = has_many_segments(facts)
+        is_wide = n_outputs > (facts.n_subsets if is_bundled else 1)
+        if is_wide and _has_short_subsets(executor, n_outputs):
+            return self._of_many_outputs(executor.whole)
+        find = self._of_many_segments if is_bundled else self._of_few_segments
         outputs = [find(executor, output) for output in range(n_outputs)]
         return Finished.joined(outputs, np.column_stack)
