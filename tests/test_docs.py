@@ -82,6 +82,7 @@ LAYERS = [
     "_typing",
     "_caching",
     "_messages",
+    "_memory",
     "_display",
     "_compat",
     "_frames",

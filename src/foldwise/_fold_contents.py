@@ -14,11 +14,11 @@ from ._columns.indicators import indicator_matrix
 from ._columns.value_counts import fractions_in
 from ._fold_column import fold_rows
 from ._frames import column_names
+from ._memory import require_room
 from ._typing import Array, Rows
 
 QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _MOST_FLOAT_CLASSES = 100
-_MOST_CELLS = 1 << 28
 _STRIPS = 400
 _COARSE_STRIPS, _ROWS_TOLD_APART = 20, 60
 
@@ -54,7 +54,14 @@ def groups_by_fold(table: Table, k: int) -> GroupsByFold:
     )
 
 
+def require_room_for_counts(n_bytes: int, k: int, n_classes: int) -> None:
+    remedy = "Leave y out, merge rare classes, or if y is a continuous target, pass it as floats."
+    require_room(n_bytes, "A report on {} folds by {} classes", remedy, k, n_classes)
+
+
 def _labels_by_fold(table: Table, k: int) -> ClassesByFold:
+    require_room_for_counts(8, k, n_columns(table.columns["y"]))
+
     def of_partition(partition: Partition) -> Array:
         labels = indicator_matrix(partition.columns["y"], "y")
         return fold_counts(labels, fold_rows(partition, k)[0 : partition.n], k)
@@ -86,11 +93,7 @@ def classes_by_fold(table: Table, k: int) -> ClassesByFold | None:
     classes = count_values(table, "y")
     if _is_continuous(classes.values):
         return None
-    if classes.size * k > _MOST_CELLS:
-        raise ValueError(
-            f"A table of {classes.size:,} classes by {k:,} folds is too large to report. If y is "
-            "a continuous target, pass it as floats."
-        )
+    require_room_for_counts(8, k, classes.size)
     return ClassesByFold(classes.values, _crosstab(table, k, classes).to_dense().T)
 
 

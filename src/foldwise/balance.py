@@ -66,14 +66,21 @@ class Balance(Tabular):
     def _names(self) -> Array:
         return column_of(self._folds).names
 
+    def _require_room(self, n_bytes: int) -> None:
+        """The counts take little room until they are used, as most of a huge table is zeros."""
+        if self.counts is not None:
+            _fold_contents.require_room_for_counts(n_bytes, *self.counts.shape)
+
     @property
     def shares(self) -> Any:  # noqa: D102
+        self._require_room(8)
         return None if self.counts is None else self.counts / np.maximum(self.rows, 1)[:, None]
 
     @property
     def missing(self) -> Any:  # noqa: D102
         if self.counts is None:
             return None
+        self._require_room(8)
         by_fold = zip(self._names.tolist(), self.counts == 0, strict=True)
         return {name: self.classes[lacks].tolist() for name, lacks in by_fold if lacks.any()}
 
@@ -81,6 +88,7 @@ class Balance(Tabular):
     def imbalance(self) -> Any:  # noqa: D102
         if self.counts is None:
             return None
+        self._require_room(16)
         counts = self.counts[:, self.counts.any(axis=0)]
         return float(np.sqrt(np.square(counts * len(counts) / counts.sum(axis=0) - 1).mean()))
 
@@ -99,6 +107,7 @@ class Balance(Tabular):
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Return the table's columns, with every class, ready for a pandas or polars frame."""
+        self._require_room(40)
         return {name: values.tolist() for name, values in self._columns(None).items()}
 
     def _notes_on_classes(self) -> list[str]:
@@ -138,6 +147,7 @@ class Balance(Tabular):
         -------
         matplotlib.figure.Figure
         """
+        self._require_room(16)
         column = column_of(self._folds)
         layout = _fold_contents.layout(column.open_table(), column.n_folds)
         shown = layout if _fold_contents.is_patterned(layout, column.n_rows) else None

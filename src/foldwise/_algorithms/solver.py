@@ -15,6 +15,7 @@ from scipy import sparse
 
 from .._columns import code_dtype
 from .._kernels import balancing as kernels
+from .._memory import require_room
 from .._typing import Array
 
 # A sweep offers each unit one move or swap. A step reads one entry of the sparse matrix.
@@ -23,6 +24,11 @@ _STEPS_IN_ALL = 1 << 22
 _MOST_SWEEPS = 40
 # Ctrl-C waits for a kernel.
 _STEPS_PER_CALL = 1 << 24
+
+
+def require_room_to_balance(n_classes: int, k: int) -> None:
+    remedy = "Lower n_splits, or merge rare classes."
+    require_room(16, "Balancing {} classes or labels over {} folds", remedy, n_classes, k)
 
 
 class Solver:
@@ -39,6 +45,7 @@ class Solver:
         rng: np.random.RandomState | None,
     ) -> None:
         self._n_units, self._n_parts = len(sizes), len(shares)
+        require_room_to_balance(counts.shape[1], self._n_parts)
         source = kernels.UnitCounts(
             starts=counts.indptr.astype(np.int64),
             columns=counts.indices.astype(np.uint32),

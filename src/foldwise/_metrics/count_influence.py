@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels import influence as kernels
+from .._memory import require_room
 from .._messages import list_some
 from .._statistics.class_counts import ClassCounts, Counts
 from .._statistics.classes import WrongGuessError
@@ -28,7 +29,7 @@ from .metric import Formula
 
 _MOST_CLASSES = 1000
 _STEP = 1e-5
-_MOST_SLOPES = 1 << 25
+_MOST_GUESSED_SLOPES = 1 << 20
 
 
 class Basis(enum.Enum):
@@ -174,13 +175,15 @@ def _require_few_classes(folds: SegmentFolds, pooled: Counts) -> None:
     facts = folds.facts
     if len(pooled.present) > _MOST_CLASSES:
         raise ValueError(f"Beyond {_MOST_CLASSES} classes, only accuracy has an interval.")
-    if facts.n_subsets * len(facts.classes) > _MOST_SLOPES:
-        if facts.classes.guessed:
-            raise WrongGuessError
-        raise ValueError(
-            f"With {len(facts.classes):,} classes in {facts.n_subsets:,} folds or cells, only "
-            "accuracy has an interval. Use fewer folds, or coarser segments."
-        )
+    # Labels such as 0 and 9,999 would make huge tables for two classes.
+    if facts.classes.guessed and facts.n_subsets * len(facts.classes) > _MOST_GUESSED_SLOPES:
+        raise WrongGuessError
+
+
+def _require_room(counts: Counts) -> None:
+    what = "An interval over {} classes in {} folds or segments"
+    remedy = "Use accuracy, fewer folds, or coarser segments."
+    require_room(24, what, remedy, len(counts.classes), counts.n_subsets)
 
 
 def of_counts(
@@ -194,10 +197,12 @@ def of_counts(
     options, of_folds = folds.facts.options, _shares_of_folds(folds)
     pooled = of_folds.collapse(folds.n_segments)
     _require_few_classes(folds, pooled)
+    _require_room(pooled)
     of_entries, value = slope_formula or partial(nudged_slopes, formula), formula(pooled, options)
     pooled_slopes = _slopes(of_entries, pooled, options, value)
 
     def rows(by_fold: Array) -> Rows:
+        _require_room(of_folds)
         if by_fold.any():
             own = _slopes(of_entries, of_folds, options, formula(of_folds, options))
             kinds = zip(own, pooled_slopes, strict=True)

@@ -29,6 +29,7 @@ class ClassTotals(Mergeable[Array]):
 
     def summarise(self, block: Block) -> Array:
         classes = block.facts.scores.classes
+        block.facts.require_room(16, len(classes))
         cells = pairs(block.subsets, block.n_subsets, block.codes(classes, "y_true"), len(classes))
         sums = count_block(cells[:], block.n_subsets * len(classes), amounts=block.weights)
         return sums.reshape(block.n_subsets, -1)

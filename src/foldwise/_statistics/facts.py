@@ -6,8 +6,10 @@ from typing import Any
 
 from .._blocks import Partition
 from .._caching import cached
+from .._memory import require_room
 from .._typing import Array, Rows
 from .classes import Classes, positive_class
+from .grouping import FEWER_SUBSETS
 from .options import Options
 
 
@@ -72,6 +74,11 @@ class Facts:
     found_scores: ScoreColumns | None = None
     n_labels: int = 0
     found_labels: Array | None = None
+
+    def require_room(self, n_bytes: int, width: int) -> None:
+        """For a table with `n_bytes` for each subset and each of `width` classes or outputs."""
+        what = "Sums by {} segments, {} folds and {} classes or outputs"
+        require_room(n_bytes, what, FEWER_SUBSETS, self.n_segments, self.n_folds, width)
 
     @property
     def n_folds(self) -> int:

@@ -9,10 +9,13 @@ import numpy as np
 from .._blocks import ComputedRows, Partition, as_kernel_array
 from .._columns import ValueCounts, codes_in, pairs
 from .._fold_column import FoldColumn, fold_rows
+from .._memory import require_room
 from .._typing import Array, Rows
 from .segments import Segments
 
-_MOST_CELLS = 1 << 27
+FEWER_SUBSETS = "Use fewer folds, or None for one score a segment, or make the segments coarser."
+# Kernels number them in 32 bits.
+_MOST_SUBSETS = (1 << 32) - 1
 
 
 def one_subset(partition: Partition) -> Rows:
@@ -44,11 +47,9 @@ class Grouping(NamedTuple):
         """Divide each segment as this grouping divides all the rows."""
         read_segments, read_folds = segments.read, self.read
         n_segments, n_folds = len(segments.sizes), len(self.labels)
-        if n_segments * n_folds > _MOST_CELLS:
-            raise ValueError(
-                f"A table of {n_segments:,} segments by {n_folds:,} folds is too large. Pass None "
-                "as the folds, for one score a segment, or make the segments coarser."
-            )
+        require_room(24, "Scores of {} segments by {} folds", FEWER_SUBSETS, n_segments, n_folds)
+        if n_segments * n_folds > _MOST_SUBSETS:
+            raise ValueError(f"Segments times folds must be below 2**32. {FEWER_SUBSETS}")
 
         def read(partition: Partition) -> Rows:
             return pairs(read_segments(partition), n_segments, read_folds(partition), n_folds)

@@ -61,6 +61,8 @@ def _empty_cells(n_cells: int) -> Array:
 def _block_moments(block: Block, pivots: Array | None = None) -> Moments:
     truth, predicted = targets(block)
     width = truth.size // block.n_rows
+    # The cells, and as much again in the arrays that are made from them.
+    block.facts.require_room(2 * metrics.MOMENT_CELL.itemsize, width)
     bits = lane_bits(metrics.MOMENT_SUMS * block.n_subsets * width, block.n_rows)
     cells = _empty_cells((block.n_subsets * width) << bits).reshape(block.n_subsets, width, -1)
     if pivots is not None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._algorithms.search import SlotFinder
 from .._kernels import metrics
+from .._memory import require_room
 from .._messages import list_some
 from .._typing import Array
 from .classes import WrongGuessError
@@ -20,8 +21,6 @@ from .facts import Facts
 from .reading import Block, PartitionData
 from .score_quantiles import EvenSample
 from .statistic import CLASS_SCORES, Derived, Mergeable, Statistic
-
-_MOST_CELLS = 1 << 26
 
 
 def _positive_column(facts: Facts) -> int:
@@ -113,8 +112,8 @@ def _in_bins(sums: _BySlot, finder: SlotFinder, cuts: Array) -> Bins | None:
 
 def _at_thresholds(weights: Array, slots: Array) -> Array:
     # Each side is summed on its own, since the difference of two sums of weights may not be exact.
-    below = weights.cumsum(axis=1)[:, slots - 1]
-    at_or_above = weights[:, ::-1].cumsum(axis=1)[:, ::-1][:, slots]
+    below = weights.cumsum(axis=1).take(slots - 1, axis=1)
+    at_or_above = weights[:, ::-1].cumsum(axis=1)[:, ::-1].take(slots, axis=1)
     return np.stack([below, at_or_above], axis=3)
 
 
@@ -128,12 +127,6 @@ class AtThresholds(Derived[ThresholdCounts]):
 
     def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
         column, wanted = _positive_column(facts), (self.thresholds, self.bins)
-        n_anchors = sum(min(n, facts.n_rows) if isinstance(n, int) else len(n) for n in wanted)
-        if facts.n_subsets * n_anchors > _MOST_CELLS:
-            raise ValueError(
-                f"Counts at {n_anchors:,} thresholds and bins, in each of {facts.n_subsets:,} "
-                "folds, are too many to hold. Use fewer."
-            )
         n_quantiles = max(n if isinstance(n, int) else 0 for n in wanted)
         return (EvenSample(column, n_quantiles),) if n_quantiles else ()
 
@@ -145,6 +138,11 @@ class AtThresholds(Derived[ThresholdCounts]):
         cuts = _equal_cuts(sample.quantiles(cuts + 1)) if isinstance(cuts, int) else cuts[cuts > 0]
         thresholds, cuts = np.unique(thresholds), np.unique(cuts[(cuts >= 0) & (cuts < 1)])
         finder = SlotFinder(np.concatenate([thresholds, cuts, [0, 1]]))
+        what, sizes = (
+            "Counts at {} thresholds and bins in {} folds",
+            (len(finder.anchors), facts.n_subsets),
+        )
+        require_room(64, what, "Use fewer of either.", *sizes)
         (sums,) = executor.one_pass([_SlotSums(finder)])
         cells = _at_thresholds(sums.weights, finder.slots(thresholds))
         if not facts.weighted:

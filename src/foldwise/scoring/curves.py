@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .._columns import Numbers, refuse_rows
 from .._fold_column import FoldColumn
+from .._memory import require_room
 from .._statistics.data import open_data
 from .._statistics.executor import execute
 from .._statistics.options import Options
@@ -36,6 +37,8 @@ def _are_apart(folds: Any) -> Array | None:
     """Marks the pairs of folds that tested none of the same rows, unless all pairs did not."""
     if not isinstance(folds, FoldColumn) or not folds.has_repeats():
         return None
+    k, remedy = folds.n_folds, "Use fewer, or folds that test each row once."
+    require_room(9, "Finding which of {0} splits overlap", remedy, k, k)
     tested = sparse.csr_array((np.ones(folds.n_rows), (folds.whole_ids(), folds.source_rows)))
     return (tested @ tested.T).toarray() == 0
 
