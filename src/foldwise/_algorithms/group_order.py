@@ -17,6 +17,7 @@ from .._columns import code_dtype
 from .._kernels import group_order as kernels
 from .._typing import Array
 from .shuffling import permutation
+from .solver import require_room_to_balance
 
 # NumPy adds up to this many items in one loop, with so many running totals, and halves any more.
 _LONGEST_LEAF, _SUM_LANES = 128, 8
@@ -41,6 +42,7 @@ def largest_into_lightest(sizes: Array, k: int) -> Array:
 def stratify_groups(counts: sparse.csr_array, k: int, rng: np.random.RandomState | None) -> Array:
     """The fold of each row of class counts, as in `StratifiedGroupKFold`. A fold may be empty."""
     n_groups, n_classes = counts.shape
+    require_room_to_balance(n_classes, k)
     source = kernels.GroupCounts(
         counts.indptr.astype(np.int64), counts.indices.astype(np.int64), counts.data.astype(float)
     )

@@ -15,7 +15,7 @@ from .baselines import ClassTotals
 from .executor import Executor
 from .facts import Facts
 from .ranking import Ranking, binary_ranking
-from .ranks import Ranks, rank, rank_ingredients
+from .ranks import BYTES_A_RANK, Ranks, rank, rank_ingredients
 from .statistic import CLASS_SCORES, Derived, Finished, Statistic, segment_sums
 
 
@@ -35,6 +35,7 @@ class PairAreas(Derived[Finished]):
     reads = CLASS_SCORES
 
     def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
+        facts.require_room(BYTES_A_RANK, facts.scores.width if facts.scores.width > 2 else 1)
         return ClassTotals(), *rank_ingredients(facts)
 
     def _ranks(self, executor: Executor, totals: Array) -> Finished:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import as_kernel_array
+from .._blocks import as_kernel_array, block_slices
 from .._columns.codes import add_lanes, lane_bits
 from .._kernels import metrics
+from .._memory import require_room
 from .._typing import Array
 from .classes import WrongGuessError, given_labels, positions
 from .executor import Executor
@@ -17,7 +18,6 @@ from .reading import Block, PartitionData
 from .statistic import PREDICTED_CLASSES, Derived, Mergeable, Statistic, segment_sums
 
 _MOST_CHEAP_CELLS = 1 << 17
-_MOST_CELLS = 1 << 28
 # A matrix of so few classes is no larger than their hits, rows and predictions.
 _FEW_CLASSES = 3
 
@@ -129,12 +129,15 @@ class ConfusionMatrices(Derived[Matrices]):
             # Labels such as 0 and 9,999 would make a huge matrix for two classes.
             raise WrongGuessError
         codes = label_codes(facts) if has_labels else np.arange(len(facts.classes))
-        if (n_cells := facts.n_subsets * len(codes) ** 2) > _MOST_CELLS:
-            raise ValueError(
-                f"{facts.n_subsets:,} confusion matrices of {len(codes):,} classes would take "
-                f"{8e-9 * n_cells:,.0f} GB. Choose some classes with labels, or use a "
-                "metric such as f1_macro, whose memory is linear in the classes."
-            )
+        # The matrices of two blocks are held beside their sum.
+        n_blocks = len(block_slices(facts.n_rows, facts.n_subsets * len(codes) ** 2))
+        require_room(
+            8 if n_blocks == 1 else 24,
+            "{0} confusion matrices of {1} classes",
+            "Choose some classes with labels, or use a metric such as f1_macro, whose memory is "
+            "linear in the classes.",
+            *(facts.n_subsets, len(codes), len(codes)),
+        )
         is_all = np.array_equal(codes, np.arange(len(facts.classes)))
         return (PairSums() if is_all else _PairSumsOfLabels(tuple(codes.tolist())),)
 

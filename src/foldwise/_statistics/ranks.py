@@ -32,6 +32,8 @@ _ROWS_A_RANGE = 1 << 21
 _FEW_RANGES, _RANGES_A_DESTINATION = 8, 4
 # Limits on ranges times subsets: a block scatters slowly to many keys, and each key is counted.
 _MOST_QUICK_KEYS, _MOST_KEYS = 1 << 11, 1 << 21
+# The four numbers of `Ranks`, which are held twice as they are joined.
+BYTES_A_RANK = 64
 
 
 @dataclass
@@ -162,7 +164,8 @@ class ClassRanks(Derived[Ranks]):
         return [Ranking(code, column=code) for code in range(facts.scores.width)]
 
     def ingredients(self, facts: Facts) -> Sequence[Statistic[Any]]:
-        self._rankings(facts)  # Raises now if the positive class is in doubt.
+        # Listing them raises now if the positive class is in doubt.
+        facts.require_room(BYTES_A_RANK, len(self._rankings(facts)))
         return rank_ingredients(facts)
 
     def finish(self, executor: Executor, ingredients: Sequence[Any]) -> Ranks:

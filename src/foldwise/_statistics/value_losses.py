@@ -27,6 +27,7 @@ def target_columns(data: PartitionData) -> tuple[Numbers, Numbers]:
         raise ValueError(
             f"y_true has {truth.width} outputs, but {predicted.name} has {predicted.width}."
         )
+    data.facts.require_room(8, truth.width)
     return truth, predicted
 
 

@@ -10,6 +10,7 @@ from .._blocks import Partition, Table, block_slices, run
 from .._columns import code_dtype
 from .._columns.hashes import hashes
 from .._kernels import hashing
+from .._memory import require_room
 from .._typing import Array, Split
 from ..folds import Folds
 from ._base import RequestsGroups
@@ -65,6 +66,8 @@ class HashKFold(FoldSplitter, RequestsGroups):
 
     def _write_fold_ids(self, table: Table, k: int, out: Array | None) -> FoldIds:
         seed = _checked_seed(self.random_state)
+        # No other splitter allows more folds than rows.
+        require_room(8, "The names of {} folds", "Lower n_splits.", k)
 
         def write(partition: Partition, _: object, target: Array) -> None:
             if not partition.n:

@@ -9,7 +9,8 @@ from sklearn import model_selection
 from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
 from .._algorithms import seeds
-from .._blocks import Table
+from .._blocks import Table, is_dask
+from .._memory import require_room
 from .._typing import Seed, Split
 from ..folds import Folds
 from ._base import Splitter
@@ -39,7 +40,13 @@ class _Repeats:
         -------
         list of Folds
         """
-        return [cv.assign(X, y, groups) for cv in self._iter_repeats()]
+        columns = (cv.assign(X, y, groups) for cv in self._iter_repeats())
+        first = next(columns)
+        # Another library's assign may give anything.
+        if isinstance(first, Folds) and not is_dask(first.ids):
+            what, sizes = "{} more repeats of {} rows", (self.n_repeats - 1, first.n_rows)
+            require_room(1, what, "Lower n_repeats.", *sizes)
+        return [first, *columns]
 
 
 class _RepeatedRows(_Repeats, Splitter):
