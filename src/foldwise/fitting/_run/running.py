@@ -57,7 +57,7 @@ def _ordinary_outcomes(
             yield from _work(job, data, task)
         return
     if plan.n_candidates > 1:
-        cuts = list(cuts)
+        cuts = [cut.compact() for cut in cuts]
         tasks = divide(plan.roots, cuts, n_workers, has_other_work=bool(execution.use_idle_time))
         tasks = [task._replace(split=first + task.split) for task in tasks]
         # Only if each task is a whole split are they known to be about as long as each other.
