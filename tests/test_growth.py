@@ -1,7 +1,6 @@
 """Work and memory grow no faster than the input. `benchmarks.growth` times the same."""
 
 import inspect
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,13 +11,17 @@ from sklearn import model_selection
 import foldwise as fw
 from benchmarks.memory import peak_bytes
 from benchmarks.workloads.growth import CASES
+from benchmarks.workloads.growth.fitting import Echo, SureEcho
 from benchmarks.workloads.growth.shapes import Shape, drawn
 from foldwise._algorithms import group_order
 from foldwise._metrics import count_influence
 from foldwise._metrics.table import METRICS
+from foldwise._statistics import medians
 from foldwise._statistics.class_counts import Counts
+from foldwise.fitting._run import running
 
 from .helpers import assert_same_splits
+from .reference import assert_close
 
 
 def public_names():
@@ -111,3 +114,73 @@ class TestManyGroupsAndClasses:
         y, groups = random.integers(n_classes, size=4000), random.integers(n_groups, size=4000)
         ours, theirs = fw.StratifiedGroupKFold(3), model_selection.StratifiedGroupKFold(3)
         assert_same_splits(ours.split(y, y, groups), theirs.split(y, y, groups))
+
+
+class TestMediansOfManyOutputs:
+    @pytest.mark.parametrize("weighted", [False, True])
+    def test_the_rows_are_not_sorted_for_each_output(self, weighted, monkeypatch):
+        shape, calls = Shape(rows=500), []
+        for name in ("select_order_statistics", "_medians_of_rows"):
+            real = getattr(medians, name)
+            monkeypatch.setattr(
+                medians, name, lambda *a, f=real, **k: calls.append(1) or f(*a, **k)
+            )
+        y, predicted = shape.numbers(10_000), shape.numbers(10_000)
+        weights = shape.numbers(1) if weighted else None
+        fw.fold_scores(
+            shape.cv, y, predicted, metrics="median_absolute_error", sample_weight=weights
+        )
+        assert 0 < len(calls) < 100
+
+    @pytest.mark.parametrize("name", ["median_absolute_error", "d2_absolute_error_score"])
+    @pytest.mark.parametrize("weighted", [False, True])
+    @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+    @pytest.mark.filterwarnings("ignore:Undefined")
+    def test_they_are_the_mean_of_each_alone(self, name, weighted, dtype):
+        shape = Shape(rows=201, folds=4)
+        y, predicted = ((20 * shape.numbers(7)).astype(dtype) for _ in range(2))
+        # One segment misses some folds, and another has no weight.
+        by = np.append([3, 3], shape.codes(3)[2:])
+        weights = shape.codes(3) * (by != 1) if weighted else None
+        score = partial(fw.fold_scores, shape.cv, metrics=name, by=by, sample_weight=weights)
+        together, alone = score(y, predicted), list(map(score, y.T, predicted.T))
+        assert_close(together[name], np.mean([each[name] for each in alone], axis=0))
+        assert_close(together.pooled[name], np.mean([each.pooled[name] for each in alone], axis=0))
+
+
+def test_a_plot_of_many_folds_takes_little_memory():
+    balance = fw.KFold(100_000).assign(y := np.arange(200_000) % 2).balance(y)
+    assert peak_bytes(drawn(balance)) < 50e6
+
+
+class TestOutOfFoldWithManyClasses:
+    SHAPE = Shape(rows=10_000, classes=2000)
+    X = SHAPE.guesses(SHAPE.y)[:, None]
+
+    def test_probabilities_can_be_declined(self):
+        run = partial(fw.out_of_fold, SureEcho(), self.X, self.SHAPE.y, methods="predict")
+        assert peak_bytes(run) < 300 * len(self.X)
+
+    def test_votes_take_no_column_for_each_class(self):
+        run = fw.out_of_fold(Echo(), self.X, self.SHAPE.y, return_estimator=True)
+        assert peak_bytes(lambda: run.predict(self.X)) < 300 * len(self.X)
+        assert np.array_equal(run.predict(self.X), self.X[:, 0])
+
+
+def test_a_metric_at_many_thresholds_takes_little_more_than_its_result():
+    shape = Shape(rows=20_000, folds=100)
+    found = fw.curves(shape.cv, shape.y, shape.chances(), thresholds=5000)
+    assert peak_bytes(lambda: found["f1"]) < 3 * found["f1"].nbytes
+
+
+def test_a_parallel_search_holds_no_training_rows_of_leave_one_out(monkeypatch):
+    def stop(*_, **__):
+        raise InterruptedError
+
+    def start():
+        search = fw.GridSearchCV(Echo(), {"unused": [0, 1]}, cv=fw.LeaveOneOut(), n_jobs=2)
+        with pytest.raises(InterruptedError):
+            search.fit(np.zeros((2000, 1)), np.arange(2000) % 2)
+
+    monkeypatch.setattr(running, "divide", stop)
+    assert peak_bytes(start) < 2000 * 1000

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._blocks import block_slices
 from .._statistics.class_counts import counts_of_matrices
 from .._statistics.options import Options
 from .._typing import Array
@@ -14,13 +15,18 @@ from .metric import Metric
 
 # Means that differ by less than this share of the best are equal, but for rounding.
 _TIED = 1e-12
+# A formula takes several times the memory of its matrices, so it gets a few at a time.
+_MOST_MATRICES = 1 << 14
 
 
 def metric_by_threshold(metric: Metric, cells: Array, zero_division: object = "warn") -> Array:
     """By fold and threshold, a metric whose statistic is `ClassCounts`."""
-    counts = counts_of_matrices(cells.reshape(-1, 2, 2), np.arange(2))
-    values = metric.values(counts, Options(pos_label=1, zero_division=zero_division))
-    return values.reshape(cells.shape[:2])
+    matrices, options = cells.reshape(-1, 2, 2), Options(pos_label=1, zero_division=zero_division)
+    values = [
+        metric.values(counts_of_matrices(matrices[block], np.arange(2)), options)
+        for block in block_slices(len(matrices), most=_MOST_MATRICES)
+    ]
+    return np.concatenate(values).reshape(cells.shape[:2])
 
 
 def cost_by_threshold(cells: Array, of_false_positive: float, of_false_negative: float) -> Array:

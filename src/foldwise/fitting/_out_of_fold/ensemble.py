@@ -2,10 +2,12 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from ..._algorithms.crosstab import Crosstab
 from ..._blocks import is_dask
 from ..._columns import encode_columns
 from ..._statistics.classes import positions
@@ -51,13 +53,21 @@ def mean_probabilities(models: Sequence[Any], X: Any, classes: list[Array]) -> A
     return _mean(_outputs(models, PROBABILITIES, X, classes))
 
 
-def _ballots(predictions: Array, classes: list[Array]) -> list[Array]:
-    """For each output, a column for each class that marks the rows predicted as it."""
-    by_output = zip(encode_columns(predictions, "the predictions"), classes, strict=True)
-    return [
-        codes.translate(positions(known, codes.values))[:, None] == np.arange(len(known))
-        for codes, known in by_output
-    ]
+def _ballots(predictions: Array, classes: list[Array]) -> list[Crosstab]:
+    """For each output, the votes by row and class. One for a class that y lacks counts as none."""
+    ballots = []
+    for codes, known in zip(encode_columns(predictions, "the predictions"), classes, strict=True):
+        chosen, n_rows = codes.translate(positions(known, codes.values)), len(codes)
+        cells = np.arange(n_rows) * len(known) + np.maximum(chosen, 0)
+        ballots.append(Crosstab((n_rows, len(known)), cells, (chosen >= 0).astype(np.int64)))
+    return ballots
+
+
+def _most_voted(votes: Crosstab) -> Array:
+    """Each row's class. A tie goes to the least."""
+    (rows, codes), n_classes = votes.coordinates(), votes.shape[1]
+    firsts = np.flatnonzero(np.diff(rows, prepend=-1))
+    return np.minimum.reduceat(codes - votes.sums * n_classes, firsts) % n_classes
 
 
 def joint_predictions(models: Sequence[Any], X: Any, classes: list[Array]) -> Any:
@@ -72,6 +82,9 @@ def joint_predictions(models: Sequence[Any], X: Any, classes: list[Array]) -> An
     has_threshold = any(is_among(value, _WITH_THRESHOLD) for _, value in settings(models[0]))
     if len(classes) == 1 and hasattr(models[0], PROBABILITIES) and not has_threshold:
         return classes[0][mean_probabilities(models, X, classes).argmax(axis=1)]
-    votes = _mean(_ballots(each, classes) for each in _outputs(models, PREDICTIONS, X, classes))
-    winners = [known[shares.argmax(axis=1)] for known, shares in zip(classes, votes, strict=True)]
+    votes = reduce(
+        lambda earlier, later: list(map(Crosstab.merge, earlier, later)),
+        (_ballots(each, classes) for each in _outputs(models, PREDICTIONS, X, classes)),
+    )
+    winners = [known[_most_voted(each)] for known, each in zip(classes, votes, strict=True)]
     return winners[0] if len(classes) == 1 else np.column_stack(winners)
