@@ -22,7 +22,7 @@ from ._cv_kinds import (
     unrepeated,
 )
 from ._cv_on_dask import apart_from_frame, require_made_from, without_gathering
-from ._run.cuts import Cut, FoldCut, Side, Splits, index_cuts
+from ._run.cuts import Cut, FoldCut, Side, Splits, index_cuts, require_room_for_fits
 from ._run.data import RunData
 
 
@@ -93,7 +93,9 @@ def read_cv(cv: Any, data: RunData, split_params: dict[str, Any]) -> Splits:
     if not is_given_by_hand(cv):
         splits = cv.split(X, y, **split_params)
         if is_known(cv) and type(cv) is not Repeated:
-            return Splits(index_cuts(splits, n_rows), cv.get_n_splits(X, y, **split_params), [])
+            n_splits = cv.get_n_splits(X, y, **split_params)
+            require_room_for_fits(1, n_splits)
+            return Splits(index_cuts(splits, n_rows), n_splits, [])
     else:
         splits = cv.split(X) if hasattr(cv, "split") else cv
     cuts = [cut.compact() for cut in index_cuts(splits, n_rows)]

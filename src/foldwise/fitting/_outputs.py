@@ -1,5 +1,6 @@
 """Models' outputs: giving them a column for each class, and joining those of the splits."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,11 +13,14 @@ from .._blocks import run
 from .._columns import code_dtype
 from .._columns.containers import on_host
 from .._fold_column import FoldColumn
+from .._memory import require_room
 from .._typing import Array
 from ._run.cuts import Cut, Side
 
 PREDICTIONS, PROBABILITIES, DECISIONS = "predict", "predict_proba", "decision_function"
 _MOST_ROWS_UNTHREADED = 1 << 18
+# Until a model has given some, scores may be float32. Each is held twice as the splits' are joined.
+LEAST_BYTES_A_SCORE = 8
 
 
 def as_output(output: Any) -> Any:
@@ -30,6 +34,14 @@ def with_all_columns(method: str, scores: Array, columns: Array, n_classes: int)
     result = np.full((len(scores), n_classes), never, scores.dtype)
     result[:, columns] = scores
     return result
+
+
+def require_room_for_outputs(n_bytes: int, n_rows: int, n_columns: int) -> None:
+    remedy = (
+        'Keep only the predictions, with out_of_fold\'s methods="predict", or only the scores, '
+        "with cross_validate."
+    )
+    require_room(n_bytes, "The outputs for {} rows, in {} columns,", remedy, n_rows, n_columns)
 
 
 def partition_of(cuts: Sequence[Cut], n_rows: int) -> FoldColumn | None:
@@ -61,6 +73,7 @@ def join(pieces: Sequence[Any], places: Callable[[int], Array], n_rows: int) -> 
         order = np.argsort(np.concatenate([places(split) for split in range(len(pieces))]))
         return sparse.vstack(pieces, format="csr")[order]
     dtype = np.result_type(*{piece.dtype for piece in pieces})
+    require_room_for_outputs(dtype.itemsize, n_rows, math.prod(pieces[0].shape[1:]))
     result = np.empty((n_rows, *pieces[0].shape[1:]), dtype)
 
     def place(split: int) -> None:

@@ -15,7 +15,14 @@ from ._drop_in.scored_run import RunOptions, score_candidates
 from ._drop_in.scorers import ONLY_SCORE, is_several, read_scoring
 from ._drop_in.verbose import print_plan
 from ._estimators import may_have
-from ._outputs import PREDICTIONS, join, partition_of, places_in_row_order
+from ._outputs import (
+    LEAST_BYTES_A_SCORE,
+    PREDICTIONS,
+    join,
+    partition_of,
+    places_in_row_order,
+    require_room_for_outputs,
+)
 from ._run.cuts import Side
 from ._run.data import RunData, count_rows
 from ._run.fitted import Assessor
@@ -286,6 +293,7 @@ def cross_val_predict(
     n_classes: list[int] = []
     if method != PREDICTIONS and y is not None and not sparse.issparse(y):
         data.y, n_classes = as_class_numbers(y)
+        require_room_for_outputs(LEAST_BYTES_A_SCORE, n_rows, max(n_classes))
     plan = make_plan(estimator, [{}], data)
     if verbose:
         print_plan(plan, len(cuts))

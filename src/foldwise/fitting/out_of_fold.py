@@ -12,6 +12,7 @@ from ._out_of_fold.scheme import as_splitter, read_scheme
 from ._out_of_fold.scoring import rehearse_scoring
 from ._out_of_fold.spec import specify, target_classes
 from ._out_of_fold.validation import require_booster, with_validation
+from ._outputs import LEAST_BYTES_A_SCORE, PREDICTIONS, require_room_for_outputs
 from ._routing import group_parameters, has_group_splitter, route_weights
 from ._run.cuts import Splits
 from ._run.data import RunData, count_rows, is_per_row
@@ -136,6 +137,8 @@ def out_of_fold(
         estimator, data.fit_params = _routed(estimator, params or {}, sample_weight, None)
         return run_on_dask(spec, make_plan(estimator, [{}], data), data, splits, return_estimator)
     scheme = read_scheme(cv, data, groups)
+    n_columns = len(set(spec.methods) - {PREDICTIONS}) * max(map(len, classes), default=0)
+    require_room_for_outputs(LEAST_BYTES_A_SCORE, scheme.folds.n_rows, n_columns)
     tested_y = scheme.by_prediction(y)
     rehearse_scoring(spec, tested_y, sample_weight)
     estimator, data.fit_params = _routed(estimator, params or {}, sample_weight, scheme.groups)

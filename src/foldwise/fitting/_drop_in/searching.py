@@ -11,6 +11,7 @@ from ..._plots import search as plots
 from ...splitters._checks import ignored_groups_error
 from .._cv import read_cv
 from .._cv_kinds import ignores_groups
+from .._run.cuts import require_room_for_fits
 from .._run.data import RunData, count_rows
 from .._run.stand_ins.shortcut import refusal
 from .arguments import route_for_search, splitter_for
@@ -85,12 +86,16 @@ class Search:
             return super().fit(X, y, **params)  # type: ignore[misc]
         if several := is_several(self.scoring):
             self._check_refit(scorers)
-        if not (candidates := list(self._candidates())):
+        wanted: Any = self._candidates()
+        # len() fails beyond 64 bits, which a grid of twenty parameters can pass.
+        require_room_for_fits(wanted.__len__(), 1)
+        if not (candidates := list(wanted)):
             raise ValueError("No fits were performed, because there are no candidates.")
 
         if (groups := routed.split.get("groups")) is not None:
             count_rows(X, y, groups=groups)
         splits = read_cv(cv, data, routed.split)
+        require_room_for_fits(len(candidates), splits.n_splits)
         refitter = Refitter(self.estimator, candidates, data, self.refit)
         is_refit_by_score = self.refit and not callable(self.refit)
         options = RunOptions(

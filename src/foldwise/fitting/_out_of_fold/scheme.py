@@ -1,24 +1,30 @@
 """The splits of `out_of_fold`, and which row and split lie behind each of its predictions."""
 
+import itertools
 import numbers
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import model_selection
 
 from ..._blocks import index_of
-from ..._columns import code_dtype
+from ..._columns import code_dtype, encode
 from ..._columns.taking import take
 from ..._fold_column import FoldColumn, column_of
+from ..._memory import require_room
 from ..._typing import Array
 from ...folds import Folds
 from .._cv import read_cv, require_whole_groups
-from .._cv_kinds import default_splitter, is_count, is_given_by_hand
+from .._cv_kinds import default_splitter, is_count, is_given_by_hand, is_known
 from .._outputs import partition_of, places_in_row_order
 from .._run.cuts import Cut, Side, Splits, is_absent
 from .._run.data import RunData
 from .windows import Chronology, chronology_of
+
+# Its row, in its cut and in the result, and its target and its value.
+_BYTES_A_PREDICTION = 20
 
 
 @dataclass
@@ -76,10 +82,26 @@ def as_splitter(cv: Any, *, stratify: bool) -> Any:
     return Folds(cv) if _is_column(cv) else cv
 
 
+def _if_they_fit(splits: Splits, cv: Any, n_rows: int, groups: Any) -> Splits:
+    """Refuse a scheme that is known to test the rows too many times over, before listing it."""
+    if not is_known(cv) or isinstance(splits.cuts, list):
+        return splits
+    n_bytes = 0
+    if isinstance(cv, model_selection.LeavePGroupsOut):
+        n_bytes = _BYTES_A_PREDICTION * n_rows * cv.n_groups // encode(groups, "groups").size
+    elif isinstance(cv, model_selection.ShuffleSplit | model_selection.StratifiedShuffleSplit):
+        first = next(cuts := iter(splits.cuts))
+        splits = splits._replace(cuts=itertools.chain([first], cuts))
+        n_bytes = _BYTES_A_PREDICTION * len(first.rows(Side.TEST)) + 4 * first.n_train
+    remedy = "Use fewer, or keep only the scores, with cross_validate."
+    require_room(n_bytes, "The rows and predictions of {} splits", remedy, splits.n_splits)
+    return splits
+
+
 def read_scheme(cv: Any, data: RunData, groups: Any) -> Scheme:
     """Any splits that are held out and keep `groups` whole."""
     X, y, n_rows = data.X, data.y, data.n_rows
-    splits = read_cv(cv, data, {"groups": groups}).listed()
+    splits = _if_they_fit(read_cv(cv, data, {"groups": groups}), cv, n_rows, groups).listed()
     cuts, columns = list(splits.cuts), [column_of(folds) for folds in splits.columns]
     is_grouped = groups is not None or any(column.is_grouped for column in columns)
     if len(columns) == 1:

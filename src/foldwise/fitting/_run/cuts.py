@@ -12,6 +12,7 @@ from ..._algorithms.shuffling import row_dtype
 from ..._blocks import as_kernel_array
 from ..._columns.codes import unsigned
 from ..._columns.taking import is_plain_array, take
+from ..._memory import require_room
 from ..._typing import Array
 from ...folds import Folds
 
@@ -144,6 +145,14 @@ class Splits(NamedTuple):
         if isinstance(self.cuts, list):
             return self
         return self._replace(cuts=[cut.compact() for cut in self.cuts])
+
+
+def require_room_for_fits(n_candidates: int, n_splits: int) -> None:
+    """A run keeps a few small objects for each fit, whatever it scores."""
+    counted = {"{0} candidates": n_candidates, "{1} splits": n_splits}
+    what = "The results of " + " on ".join(text for text, count in counted.items() if count > 1)
+    remedy = "Draw some at random, with ShuffleSplit, GroupShuffleSplit or RandomizedSearchCV."
+    require_room(350, what, remedy, n_candidates, n_splits)
 
 
 def _positions(rows: Any, n_rows: int, split: int) -> Array:
