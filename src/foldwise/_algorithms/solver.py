@@ -103,7 +103,7 @@ class Solver:
     def fill_empty(self) -> None:
         """Move one unit into each part that has none."""
         for part in np.flatnonzero(self._parts.n_members == 0):
-            kernels.fill_empty(self._units, self._parts, part, self._slopes)
+            kernels.fill_empty(self._units, self._parts, part)
 
     def improve(self, key: int) -> None:
         """Move and swap units until nothing helps or the budget is spent. `key` picks partners."""

@@ -85,13 +85,18 @@ def scale_units(source: UnitCounts, scales: Array, order: Array, units: Units) -
 
 
 @inline
+def _slope(units: Units, unit: int, parts: Parts, part: int) -> float:
+    total = 0.0
+    for j in range(units.starts[unit], units.starts[unit + 1]):
+        total += units.amounts[u64(j)] * parts.excess[units.columns[u64(j)], part]
+    return 2.0 * total
+
+
+@inline
 def _find_slopes(units: Units, unit: int, parts: Parts, slopes: Array) -> None:
     """Write the unit's slope in each part."""
     for part in range(len(slopes)):
-        total = 0.0
-        for j in range(units.starts[unit], units.starts[unit + 1]):
-            total += units.amounts[u64(j)] * parts.excess[units.columns[u64(j)], part]
-        slopes[part] = 2.0 * total
+        slopes[part] = _slope(units, unit, parts, part)
 
 
 @inline
@@ -231,15 +236,15 @@ def improve(
 
 
 @kernel
-def fill_empty(units: Units, parts: Parts, empty: int, slopes: Array) -> None:
+def fill_empty(units: Units, parts: Parts, empty: int) -> None:
     """Move to an empty part the unit that helps most, of those that their parts can spare."""
     best, least = 0, _ABOVE_ANY_COST
     for unit in range(len(units.norms)):
         home = parts.part_of[unit]
         if parts.n_members[home] > 1:
-            _find_slopes(units, unit, parts, slopes)
+            change = _slope(units, unit, parts, empty) - _slope(units, unit, parts, i64(home))
             curvature = 1.0 / parts.shares[empty] + 1.0 / parts.shares[home]
-            cost = slopes[empty] - slopes[home] + units.norms[unit] * curvature
+            cost = change + units.norms[unit] * curvature
             if cost < least:
                 best, least = unit, cost
     _move(units, best, parts, i64(parts.part_of[best]), empty)
