@@ -184,3 +184,11 @@ def test_a_parallel_search_holds_no_training_rows_of_leave_one_out(monkeypatch):
 
     monkeypatch.setattr(running, "divide", stop)
     assert peak_bytes(start) < 2000 * 1000
+
+
+def test_an_interval_of_many_outputs_copies_none_of_them():
+    shape = Shape(rows=2000, outputs=2000)
+    y, predicted = shape.numbers(2000), shape.numbers(2000)
+    for metric in ("r2", "root_mean_squared_error"):
+        call = partial(fw.interval, shape.cv, y, predicted, metric=metric)
+        assert peak_bytes(call) < y.nbytes / 4

@@ -21,6 +21,7 @@ from .._blocks import Partition, Table, as_kernel_array, block_slices, is_mapped
 from .._columns import code_dtype, count_block
 from .._kernels import counting
 from .._kernels import rows as row_kernels
+from .._memory import require_room
 from .._typing import Array, Rows
 from .buckets import Buckets
 from .search import SlotFinder
@@ -167,6 +168,8 @@ def _cells(folds: Array | None, k: int, values: Array, finder: SlotFinder) -> Ar
 def _histogram(table: Table, read: Reader, k: int, finder: SlotFinder) -> Array:
     """The weight of each fold in each slot."""
     n_cells = k * finder.n_slots
+    remedy = "Use fewer folds, or load the columns into memory."
+    require_room(8, "Finding quantiles in {} folds", remedy, k, finder.n_slots)
 
     def of_partition(partition: Partition) -> Array:
         folds, values, weights = read(partition)

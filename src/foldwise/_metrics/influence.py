@@ -24,6 +24,7 @@ from .._statistics.totals import RowTotals, weight_totals
 from .._typing import Array, Rows
 
 OUTSIDE_LARGEST_CLASS = "rows outside the largest class"
+_MOST_VALUES = 1 << 16
 
 
 def effective_number(sums: Array, squares: Array) -> Array:
@@ -215,15 +216,24 @@ class SegmentFolds:
         )
         return ComputedRows(len(codes), lambda block: look_up(cells[block], marks))
 
-    def on_mean_of_folds(self, within_fold: Callable[[Block], Array]) -> Rows:
-        """Influences on the mean over folds, from those of rows of weight one within a fold."""
-        data, scales = self.data, self.row_scales
+    def on_mean_of_folds(self, within_fold: Callable[[Block], Array], width: int = 1) -> Rows:
+        """Influences on the mean over folds, from those of rows of weight one within a fold.
 
-        def read(rows: slice) -> Array:
+        `within_fold` works on `width` values a row, so wide rows come to it a few at a time.
+        """
+        data, scales, step = self.data, self.row_scales, max(_MOST_VALUES // width, 1)
+
+        def of_block(rows: slice) -> Array:
             block = Block(data, rows)
             with np.errstate(divide="ignore", invalid="ignore"):
                 moves = within_fold(block) * look_up(block.subsets, scales)
-                return as_kernel_array(moves if block.weights is None else moves * block.weights)
+                return moves if block.weights is None else moves * block.weights
+
+        def read(rows: slice) -> Array:
+            if width == 1:
+                return as_kernel_array(of_block(rows))
+            edges = [*range(rows.start, rows.stop, step), rows.stop]
+            return as_kernel_array(np.concatenate([*map(of_block, map(slice, edges, edges[1:]))]))
 
         return ComputedRows(data.n_rows, read)
 

@@ -34,7 +34,7 @@ def of_mean(statistic: Statistic[Means], root: bool, folds: SegmentFolds) -> Inf
                 moves *= slopes.take(block.subsets, axis=0)
             return row_means(moves)
 
-        return folds.on_mean_of_folds(within_fold)
+        return folds.on_mean_of_folds(within_fold, of_folds.shape[1])
 
     return Influence(row_means(np.sqrt(pooled) if root else pooled), rows, [])
 
@@ -86,7 +86,7 @@ def of_r2(folds: SegmentFolds) -> Influence:
             moves = (gains - _row_losses(squared_errors, block)) / variances.take(subsets, axis=0)
             return row_means(moves)
 
-        return folds.on_mean_of_folds(within_fold)
+        return folds.on_mean_of_folds(within_fold, pivots.shape[1])
 
     n_varying = folds.all_rows.total * pooled.squares(TRUTH).all(axis=1)
     varying = replace(folds.all_rows, noun="rows of a varying target", total=n_varying)

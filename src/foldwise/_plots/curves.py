@@ -33,7 +33,10 @@ def _spread(by_fold: Array) -> tuple[Array, str]:
     n_folds = len(by_fold)
     tail, which = (0, "range") if n_folds <= _MOST_IN_RANGE else (0.05, "middle 90%")
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        edges = np.nanquantile(by_fold, [tail, 1 - tail], axis=0)
+        edges = np.quantile(by_fold, [tail, 1 - tail], axis=0)
+        # This takes a Python call for each column, so it gets only those that need it.
+        if (has_gaps := np.isnan(by_fold).any(axis=0)).any():
+            edges[:, has_gaps] = np.nanquantile(by_fold[:, has_gaps], [tail, 1 - tail], axis=0)
     return edges, f"the {which} of {n_folds:,} folds"
 
 
