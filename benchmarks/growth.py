@@ -60,11 +60,9 @@ def _cpu_seconds(call):
 def _measure(name):
     calls = [CASES[name].build(shape) for shape in CASES[name].shapes()]
     # The first round compiles, and so counts only in a scaled-down run, which has no other.
-    found = Measured(name, tuple(map(_cpu_seconds, calls)))
-    if SCALE < 1:
-        return found._replace(peaks=(peak_bytes_once(calls[0]),) * 2)
-    found = found._replace(peaks=tuple(map(peak_bytes_once, calls)))
-    for number in range(_ROUNDS_IF_MISSED):
+    seconds = tuple(map(_cpu_seconds, calls))
+    found = Measured(name, seconds, tuple(map(peak_bytes_once, calls)))
+    for number in range(_ROUNDS_IF_MISSED if SCALE == 1 else 0):
         if number < _ROUNDS or found.ratios[0] > found.target:
             found = found._replace(seconds=tuple(map(min, found.seconds, map(_cpu_seconds, calls))))
     return found

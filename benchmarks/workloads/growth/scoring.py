@@ -12,11 +12,13 @@ from ...sklearn_metrics import OF_CLASSES, OF_SCORES
 from .shapes import Faster, along, cases, drawn, shown
 
 ROWS, FOLDS = along("rows"), along("folds", folds=100)
+# For sums, which are so quick that fewer rows would show only the cost of a call.
+QUICK = along("rows", rows=1_000_000), along("rows folds", rows=300_000, folds=10_000)
 WITH_FOLDS = along("rows folds", rows=20_000, folds=500)
 CLASSES = along("rows classes", rows=50_000, classes=5000)
-COLUMNS = along("classes", rows=5000, classes=20)
+COLUMNS = along("classes", rows=10_000, classes=30)
 OUTPUTS = along("outputs", rows=500, outputs=1000)
-SEGMENTS = along("rows segments", rows=50_000, segments=2000)
+SEGMENTS = along("rows segments", rows=150_000, segments=6000)
 THRESHOLDS = along("thresholds", thresholds=10_000)
 MATRIX = Faster(100, "the result is a matrix of classes by classes")
 PAIRS = Faster(100, "each split's threshold is chosen by those of all the others that it misses")
@@ -120,13 +122,12 @@ _MODELS = along("candidates", rows=5000, candidates=20)
 _MANY_FOLDS = along("folds", folds=300)
 _VALUES = ["mean_squared_error", "mean_poisson_deviance", "max_error", "r2"]
 _MEDIANS = ["median_absolute_error", "d2_absolute_error_score"]
+_SUMS, _ORDERS = ["f1_macro", "log_loss", *_VALUES], ["roc_auc", *_MEDIANS]
 CASES = [
     # One metric stands for all those of its statistic.
-    *(
-        case
-        for metric in ["f1_macro", "log_loss", "roc_auc", "average_precision", *_VALUES, *_MEDIANS]
-        for case in [*scores(metric, ROWS, WITH_FOLDS), *scores(metric, SEGMENTS, extras="by")]
-    ),
+    *(case for metric in _SUMS for case in scores(metric, *QUICK)),
+    *(case for metric in _ORDERS for case in scores(metric, ROWS, WITH_FOLDS)),
+    *(case for metric in _SUMS + _ORDERS for case in scores(metric, SEGMENTS, extras="by")),
     *scores("f1_macro", FOLDS, CLASSES, along("rows classes folds", classes=5000, folds=500)),
     *scores("matthews_corrcoef", CLASSES, WITH_FOLDS, extras="sample_weight"),
     *scores(
@@ -134,7 +135,7 @@ CASES = [
         along("rows classes segments", rows=50_000, classes=500, segments=500),
         extras="by",
     ),
-    *scores("confusion_matrix", ROWS, WITH_FOLDS, along("classes", MATRIX, classes=200)),
+    *scores("confusion_matrix", *QUICK, along("classes", MATRIX, classes=200)),
     *(
         case
         for metric in ("log_loss", "d2_brier_score", "top_k_accuracy", "roc_auc_ovr", "roc_auc_ovo")
@@ -168,7 +169,7 @@ CASES = [
         case
         for metric in ("accuracy", "f1", "log_loss", "roc_auc", "average_precision", "r2")
         for case in [
-            *intervals(metric, ROWS, WITH_FOLDS, rows=100_000),
+            *intervals(metric, ROWS, along("rows folds", folds=5000)),
             *intervals(metric, SEGMENTS, extras="by"),
         ]
     ),

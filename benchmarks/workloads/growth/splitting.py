@@ -10,13 +10,16 @@ from ..base import discard
 from .shapes import Faster, along, cases, drawn, shown
 
 SEEDED = {"shuffle": True, "random_state": 0}
-ROWS, FOLDS = along("rows"), along("folds", folds=100)
-WITH_FOLDS = along("rows folds", rows=50_000, folds=1000)
-CLASSES = [along("classes", classes=1000), along("rows classes", rows=50_000, classes=1000)]
+ROWS, FOLDS = along("rows", rows=400_000), along("folds", folds=100)
+WITH_FOLDS = along("rows folds", folds=1000)
+CLASSES = [along("classes", classes=1000), along("rows classes", classes=4000)]
 GROUPS = [along("groups", groups=10_000), along("rows groups", rows=50_000, groups=10_000)]
+# These calls do little but write rows, so both sizes must be beyond the cache.
+MANY_ROWS = along("rows", rows=5_000_000)
 SPLITS = along("folds", rows=20_000, folds=20)
 BOTH = along("rows groups classes", rows=10_000, groups=2000, classes=200)
 EACH_TRIAL = Faster(100, "scikit-learn's rule takes a deviation over all folds for each fold")
+EACH_FOLD = Faster(100, "each group or row is tried in each fold")
 EACH_SPLIT = Faster(100, "there is a split for each row, and it lists every row")
 TABLE = Faster(100, "the result is a table of folds by classes")
 
@@ -131,6 +134,11 @@ CASES = [
         )
     ),
     *_assign("BalancedGroupKFold", "y groups", BOTH, along("folds", folds=20)),
+    *_assign(
+        "BalancedGroupKFold",
+        "groups",
+        along("rows groups folds", EACH_FOLD, rows=20_000, groups=2000, folds=100),
+    ),
     *_assign("BalancedGroupKFold", "groups", GROUPS[1], along("folds", folds=20), options={}),
     *cases(
         "LeaveOneGroupOut.assign",
@@ -140,8 +148,8 @@ CASES = [
         *GROUPS,
     ),
     *_split("StratifiedKFold", _plain, "y", ROWS, SPLITS),
-    *_split("Folds", lambda _, shape: shape.cv, "", ROWS, SPLITS),
-    *_split("PredefinedSplit", lambda kind, s: kind(s.codes(s.folds) - 1), "", ROWS, SPLITS),
+    *_split("Folds", lambda _, shape: shape.cv, "", MANY_ROWS, SPLITS),
+    *_split("PredefinedSplit", lambda kind, s: kind(s.codes(s.folds) - 1), "", MANY_ROWS, SPLITS),
     *_split("ShuffleSplit", _seeded, "", ROWS, SPLITS, rows=50_000),
     *_split("StratifiedShuffleSplit", _seeded, "y", ROWS, SPLITS, *CLASSES, rows=100_000),
     *_split("GroupShuffleSplit", _seeded, "groups", ROWS, SPLITS, *GROUPS),
@@ -183,7 +191,7 @@ CASES = [
         lambda s: partial(fw.strata, *(s.codes(s.classes) for _ in range(s.features))),
         ROWS,
         *CLASSES,
-        along("features", rows=20_000),
+        along("features", rows=20_000, features=20),
     ),
     *cases("Folds", "Folds", _folds, ROWS, FOLDS, WITH_FOLDS),
     *cases(
