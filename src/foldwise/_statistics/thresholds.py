@@ -113,7 +113,7 @@ def _in_bins(sums: _BySlot, finder: SlotFinder, cuts: Array) -> Bins | None:
 def _at_thresholds(weights: Array, slots: Array) -> Array:
     # Each side is summed on its own, since the difference of two sums of weights may not be exact.
     below = weights.cumsum(axis=1).take(slots - 1, axis=1)
-    at_or_above = weights[:, ::-1].cumsum(axis=1)[:, ::-1].take(slots, axis=1)
+    at_or_above = weights[:, ::-1].cumsum(axis=1).take(-1 - slots.astype(np.intp), axis=1)
     return np.stack([below, at_or_above], axis=3)
 
 
