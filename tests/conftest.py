@@ -2,6 +2,7 @@
 
 import distributed
 import pytest
+import sklearn
 import threadpoolctl
 
 from foldwise._statistics import scatter
@@ -13,6 +14,12 @@ def one_thread():
     """For boosters, whose threads would spin against those of the tests in other processes."""
     with threadpoolctl.threadpool_limits(1):
         yield
+
+
+@pytest.fixture(params=[False, True], ids=["no routing", "routing"])
+def routing(request):
+    with sklearn.config_context(enable_metadata_routing=request.param):
+        yield request.param
 
 
 @pytest.fixture
@@ -44,3 +51,13 @@ def client():
 @pytest.fixture
 def on_cluster(client):
     client.wait_for_workers(2, timeout=120)
+
+
+@pytest.fixture
+def read_only_disk(monkeypatch):
+    """A function after which Numba's trial of any folder fails. Permissions do not stop root."""
+
+    def refuse(*_, **__):
+        raise PermissionError
+
+    return lambda: monkeypatch.setattr("tempfile.TemporaryFile", refuse)

@@ -62,9 +62,10 @@ def stratify_groups(counts: sparse.csr_array, k: int, rng: np.random.RandomState
     )
     pairwise = pairwise if n_classes > 1 else _pairwise_sum(k)
     pairwise.values[:] = 0
+    lone_class = 0 if n_classes == 1 else None
     folds = np.empty(n_groups, code_dtype(k))
     for batch in _batches(order, steps_a_group * k * k):
-        kernels.place_stratified(batch, source, class_totals, contents, pairwise, folds)
+        kernels.place_stratified(batch, source, class_totals, contents, pairwise, lone_class, folds)
     return folds
 
 

@@ -18,7 +18,7 @@ from .errors import refuse_non_finite, refuse_rows
 from .integers import NotFiniteError, encode_integers, encode_words
 from .objects import encode_objects
 from .text import FEW_STRINGS, Strings, TextColumn, bytes_of_objects, fingerprints, sort_order
-from .time_units import join_times
+from .time_units import checked_times
 
 
 def as_kernel_rows(values: Array, dtype: DTypeLike | None = None) -> Rows:
@@ -127,6 +127,10 @@ def _encode_text(column: TextColumn) -> Codes:
         return encode_words(hashes if mapped else as_kernel_array(materialise(hashes, np.uint64)))
 
     def has_collision(codes: Codes, examples: Strings) -> bool:
+        _, starts, ends = examples
+        if (ends - starts).max() < text_kernels.WORD_BYTES:
+            return False
+
         def matches(block: slice) -> bool:
             return text_kernels.all_equal(strings(block), codes[block], examples)
 
@@ -158,7 +162,7 @@ def unite(columns: Sequence[Array], name: str) -> UnitedValues:
     # NumPy would round large integers, or turn numbers into text, to find a common type.
     has_exact_dtype = len(kinds) == 1 or kinds <= {"b", "i"} or kinds <= {"b", "u"}
     joined = np.concatenate(present, dtype=None if has_exact_dtype else object)
-    codes = encode(join_times(present, joined, name), name)
+    codes = encode(checked_times(present, joined, name), name)
     ends = np.cumsum([len(values) for values in columns])
     return UnitedValues(codes.values, np.split(codes[:].astype(np.intp), ends[:-1]))
 
@@ -181,7 +185,7 @@ def combine(columns: Sequence[Codes]) -> Codes:
 
     def combinations() -> Array:
         rows = combined.first_rows.tolist()
-        by_column = (codes.values[codes[0 : len(codes)][rows]].tolist() for codes in columns)
+        by_column = (codes.values[codes[:][rows]].tolist() for codes in columns)
         return np.fromiter(zip(*by_column, strict=True), object, len(rows))
 
     return combined.relabel(np.arange(combined.size), combined.size, combinations)

@@ -139,12 +139,14 @@ def place_stratified(
     class_totals: Array,
     folds: FoldContents,
     pairwise: PairwiseSum,
+    lone_class: int | None,
     out: Array,
 ) -> None:
     """Put each of these rows of `source` where the classes' shares of the folds then vary least.
 
     `pairwise` has a term for each class, which is kept from group to group, or for each fold if
-    there is only one class.
+    there is only one class. Then `lone_class` is 0, and otherwise None, which spares the compile
+    of that rare case.
     """
     n_classes, k = folds.counts.shape
     for group in groups:
@@ -152,7 +154,7 @@ def place_stratified(
         classes, counts = source.classes[first:stop], source.counts[first:stop]
         best, best_score, best_size = 0, np.inf, np.inf
         for fold in range(k):
-            if n_classes == 1:
+            if lone_class is not None:
                 trial_share = (folds.counts[0, fold] + counts[0]) / class_totals[0]
                 score = _pairwise_std_with(folds.shares[0], fold, trial_share, pairwise)
             else:

@@ -15,7 +15,7 @@ from .._typing import Array
 from .classes import WrongGuessError
 from .executor import Executor
 from .facts import Facts
-from .reading import Block
+from .reading import FEW_ROWS, Block
 from .statistic import CLASS_SCORES, Derived, Mergeable, Statistic
 from .sums import MeanLoss, Means, sum_by_subset
 
@@ -52,10 +52,10 @@ def true_class_chances(block: Block) -> Array:
 
 def log_losses(block: Block) -> Array:
     scores, column = block.facts.scores, block.data.numbers("y_score")
-    if block.weights is not None:
+    if block.weights is not None or block.facts.n_rows <= FEW_ROWS:
         logs = true_class_chances(block)
         metrics.clipped_logs(column.epsilon, logs)
-        return -sum_by_subset(block, logs)
+        return 0.0 - sum_by_subset(block, logs)
     # Without weights, a sum of logarithms is the logarithm of a product, which is far cheaper.
     if scores.width == 1:
         truth, positive = block.unchecked_codes(scores.classes, "y_true"), scores.positive

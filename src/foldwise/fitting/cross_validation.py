@@ -10,13 +10,14 @@ from .._fold_column import column_of
 from .._typing import Array
 from ._cv import read_cv
 from ._drop_in.arguments import check_error_score, route_for_function, splitter_for
-from ._drop_in.predicting import METHODS, Predicting, as_class_numbers
+from ._drop_in.predicting import Predicting, as_class_numbers
 from ._drop_in.scored_run import RunOptions, score_candidates
 from ._drop_in.scorers import ONLY_SCORE, is_several, read_scoring
 from ._drop_in.verbose import print_plan
 from ._estimators import may_have
 from ._outputs import (
     LEAST_BYTES_A_SCORE,
+    OUTPUT_METHODS,
     PREDICTIONS,
     join,
     partition_of,
@@ -85,8 +86,9 @@ def cross_validate(
     Returns
     -------
     dict
-        By split: "fit_time", "score_time", and "test_score", or "test_" and each score's name. On
-        request, "train_" and the same names, "estimator" and "indices".
+        An entry for each split, under ``fit_time``, ``score_time`` and ``test_score``, or with
+        several scores ``test_<name>`` for each. On request, also under ``train_score`` or
+        ``train_<name>``, ``estimator`` and ``indices``.
 
     Raises
     ------
@@ -272,8 +274,8 @@ def cross_val_predict(
     >>> cross_val_predict(GaussianNB(), *load_iris(return_X_y=True), method="predict_proba").shape
     (150, 3)
     """
-    if method not in METHODS:
-        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
+    if method not in OUTPUT_METHODS:
+        raise ValueError(f"method must be one of {', '.join(OUTPUT_METHODS)}, not {method!r}.")
     if not may_have(estimator, method):
         raise AttributeError(f"{type(estimator).__name__} has no attribute {method!r}.")
     n_rows, cv = count_rows(X=X, y=y, groups=groups), splitter_for(cv, estimator, y)

@@ -10,17 +10,15 @@ from ..._columns import encode_columns
 from ..._columns.containers import on_host
 from ..._messages import warn
 from ..._typing import Array
-from .._outputs import DECISIONS, PREDICTIONS, as_output, with_all_columns
+from .._outputs import DECISIONS, as_output, with_all_columns
 from .._run.fitted import Assessor, Fitted
-
-METHODS = (PREDICTIONS, "predict_proba", "predict_log_proba", DECISIONS)
 
 
 def as_class_numbers(y: Any) -> tuple[Array, list[int]]:
     """Each output's labels as 0, 1, ..., which models are then fitted on, and their counts."""
     y = np.asarray(on_host(y))
     outputs = encode_columns(y, "y")
-    numbers = np.column_stack([codes[0 : len(codes)].astype(np.int64) for codes in outputs])
+    numbers = np.column_stack([codes[:].astype(np.int64) for codes in outputs])
     return numbers.reshape(y.shape), [codes.size for codes in outputs]
 
 

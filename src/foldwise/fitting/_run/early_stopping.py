@@ -9,7 +9,12 @@ from .._estimators import is_among
 
 # How many rounds without improvement stop a booster that has no rule of its own.
 _PATIENCE = 20
-_LIGHTGBM_RULES = ("early_stopping_round", "early_stopping_rounds", "early_stopping")
+_LIGHTGBM_RULES = (
+    "early_stopping_round",
+    "early_stopping_rounds",
+    "early_stopping",
+    "n_iter_no_change",
+)
 _CATBOOST_RULES = ("early_stopping_rounds", "od_type", "od_wait", "od_pval")
 _OWN_VALIDATION = ("eval_set", "eval_X", "X_val")
 
@@ -25,7 +30,7 @@ def _listed(given: Mapping[str, Any], **names: str) -> dict[str, Any]:
 
 def _for_lightgbm(model: Any, X: Any, y: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     own = model.get_params()
-    has_rule = any(own.get(name) is not None for name in (*_LIGHTGBM_RULES, "n_iter_no_change"))
+    has_rule = any(own.get(name) is not None for name in _LIGHTGBM_RULES)
     if not has_rule and not _has_stopping_callback(given.get("callbacks")):
         model.set_params(early_stopping_round=_PATIENCE)
     # LightGBM 4.7 prefers eval_X and eval_y, but takes the labels there for class numbers.
@@ -108,7 +113,7 @@ def why_it_cannot_stop(model: Any, keywords: Collection[str]) -> str | None:
     return library.obstacle and library.obstacle(model.get_params())
 
 
-class Rows(NamedTuple):
+class FitArguments(NamedTuple):
     """The arguments of ``fit``, cut to one side."""
 
     X: Any
@@ -116,7 +121,7 @@ class Rows(NamedTuple):
     keywords: dict[str, Any]
 
 
-def fit_until_no_better(model: Any, training: Rows, validation: Rows) -> None:
+def fit_until_no_better(model: Any, training: FitArguments, validation: FitArguments) -> None:
     """Fit a booster, which gets a rule for stopping if it has none."""
     library = _library_of(model)
     assert library is not None

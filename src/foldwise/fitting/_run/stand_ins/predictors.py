@@ -47,7 +47,7 @@ def _terms(fit: Fit, origin: Array) -> _Terms:
 
 
 def _log_of_total(logs: Array) -> Array:
-    """Over the lines."""
+    """``logsumexp`` over the lines."""
     if logs.shape[1] == 2:
         return np.asarray(np.logaddexp(logs[:, :1], logs[:, 1:]))
     top = logs.max(axis=1, keepdims=True)
@@ -103,7 +103,7 @@ class Predictor:
     def n_lines(self) -> int:
         return int(self.terms.constants.shape[2])
 
-    def only(self, splits: slice = slice(None), candidates: slice = slice(None)) -> "Predictor":
+    def only(self, splits: slice, candidates: slice) -> "Predictor":
         terms = _Terms(*(np.ascontiguousarray(each[splits, candidates]) for each in self.terms))
         return replace(self, origins=self.origins[splits], terms=terms)
 
