@@ -141,3 +141,12 @@ def test_predefined_rows_that_are_never_tested_have_no_column():
 def test_messages_name_times_as_times(times, shown):
     with pytest.raises(ValueError, match=f"into testing: {shown}. Make"):
         next(fw.Folds([0, 0, 1]).split(groups=times[[0, 1, 1]]))
+
+
+def test_results_name_folds_by_their_dates():
+    days = np.array(["2024-01-01", "2024-01-02"], "M8[ns]")
+    folds, y = fw.LeaveOneGroupOut().assign(groups=days.repeat(2)), [0, 1, 0, 1]
+    curves = fw.curves(folds, y, y, thresholds=[0.5])
+    scores = fw.fold_scores(folds, y, y, metrics="accuracy")
+    for result in (scores, folds.balance(), curves, curves.best("f1")):
+        assert result.to_dict()["fold"] == list(pd.to_datetime(days))

@@ -299,3 +299,9 @@ class TestOnACluster:
         assert_validates_alike(model, given, local, scoring="roc_auc")
         (found,) = dask.compute(fw.cross_val_predict(model, *given, method="predict_proba"))
         assert_alike(found, sk.cross_val_predict(model, *local, method="predict_proba"))
+
+
+def test_out_of_fold_gives_the_reason_for_refusing_labels():
+    labels = da.from_array(np.column_stack([BINARY, 1 - BINARY]))
+    with pytest.raises(ValueError, match="y has two dimensions"):
+        fw.out_of_fold(RidgeClassifier(), da.from_array(X), labels, metrics="roc_auc")

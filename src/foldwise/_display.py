@@ -25,6 +25,13 @@ def as_column(values: Array) -> Any:
     return values.tolist() if values.dtype == object or values.ndim > 1 else values
 
 
+def as_list(values: Array) -> list[Any]:
+    """As Python objects. Times in nanoseconds would be bare integers, so they lose that detail."""
+    if values.dtype in ("M8[ns]", "m8[ns]"):
+        values = values.astype(f"{values.dtype.kind}8[us]")
+    return list(values.tolist())
+
+
 def abridged(n: int, row: Callable[[int], Sequence[Any]]) -> list[Sequence[Any]]:
     """The rows of a grid, less the middle of a long one."""
     if n <= _MOST_ROWS:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _fold_contents
-from ._display import Grid, Tabular, abridged, as_text
+from ._display import Grid, Tabular, abridged, as_list, as_text
 from ._fold_column import HoldsFoldColumn, column_of
 from ._messages import counted, list_some
 from ._plots import balance as plots
@@ -81,8 +81,8 @@ class Balance(Tabular):
         if self.counts is None:
             return None
         self._require_room(8)
-        by_fold = zip(self._names.tolist(), self.counts == 0, strict=True)
-        return {name: self.classes[lacks].tolist() for name, lacks in by_fold if lacks.any()}
+        by_fold = zip(as_list(self._names), self.counts == 0, strict=True)
+        return {name: as_list(self.classes[lacks]) for name, lacks in by_fold if lacks.any()}
 
     @property
     def imbalance(self) -> Any:  # noqa: D102
@@ -108,7 +108,7 @@ class Balance(Tabular):
     def to_dict(self) -> dict[str, list[Any]]:
         """Return the table's columns, with every class, ready for a pandas or polars frame."""
         self._require_room(40)
-        return {name: values.tolist() for name, values in self._columns(None).items()}
+        return {name: as_list(values) for name, values in self._columns(None).items()}
 
     def _notes_on_classes(self) -> list[str]:
         notes = []

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import UndefinedMetricWarning
 
-from .._display import Grid, RowTable
+from .._display import Grid, RowTable, as_list
 from .._messages import counted, warn
 from .._metrics.by_threshold import (
     choose,
@@ -152,7 +152,7 @@ class Curves(RowTable):
         """Return a row for each fold and threshold, with the counts and three rates."""
         n_folds, n_thresholds = self._cells.shape[:2]
         columns = {
-            "fold": self.names.repeat(n_thresholds).tolist(),
+            "fold": as_list(self.names.repeat(n_thresholds)),
             "threshold": np.tile(self.thresholds, n_folds),
         }
         columns |= dict(zip(_COUNTS, self["confusion_matrix"].reshape(-1, 4).T, strict=True))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display import Grid, Tabular, abridged, as_column
+from .._display import Grid, Tabular, abridged, as_column, as_list
 from .._plots import scores as plots
 from .._typing import Array
 
@@ -102,7 +102,7 @@ class Scores(Tabular, dict[str, Array]):
     def to_dict(self) -> dict[str, Any]:
         """Return a column for "fold" and one for each metric, for a pandas or polars frame."""
         columns = {name: as_column(values.copy()) for name, values in self.items()}
-        return {"fold": self.names.tolist(), **columns}
+        return {"fold": as_list(self.names), **columns}
 
     def plot(self, metric: str | None = None, *, ax: Any = None) -> Any:
         """Draw each metric by fold, in a panel of its own. Needs the ``plot`` extra.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._display import Grid, RowTable, abridged, as_text
+from .._display import Grid, RowTable, abridged, as_list, as_text
 from .._plots import curves as plots
 from .._statistics.thresholds import Bins
 from .._typing import Array
@@ -44,7 +44,7 @@ class BestThreshold(RowTable):
     def to_dict(self) -> dict[str, Any]:
         """Return a row for each fold, with the threshold that the others chose and its score."""
         return {
-            "fold": self.names.tolist(),
+            "fold": as_list(self.names),
             "threshold": self.thresholds.copy(),
             self.metric: self.scores.copy(),
         }

@@ -16,6 +16,7 @@ from ..._typing import Array
 from ...scoring._arguments import by_name, look_up_metric
 from .._estimators import kind_of, may_have, settings
 from .._outputs import DECISIONS, PREDICTIONS, PROBABILITIES
+from .._run.stand_ins.shortcut import refusal
 from .outputs import method_for
 
 
@@ -49,7 +50,9 @@ def target_classes(estimator: Any, y: Any) -> list[Array]:
     if sparse.issparse(y):
         return [np.arange(2)] * y.shape[1] if kind == "classifier" and y.shape[1] > 1 else []
     if is_dask(y):
-        return [distinct_values(y, "y").values] if kind == "classifier" and y.ndim == 1 else []
+        if kind == "classifier" and y.ndim > 1:
+            raise refusal("a classifier's y has two dimensions")
+        return [distinct_values(y, "y").values] if kind == "classifier" else []
     if kind == "regressor":
         Numbers(y, "y").require_finite()
     return [codes.values for codes in encode_columns(y, "y")] if kind == "classifier" else []
