@@ -143,8 +143,9 @@ def test_messages_name_times_as_times(times, shown):
         next(fw.Folds([0, 0, 1]).split(groups=times[[0, 1, 1]]))
 
 
-def test_results_name_folds_by_their_dates():
-    days = np.array(["2024-01-01", "2024-01-02"], "M8[ns]")
+@pytest.mark.parametrize("later", ["2024-01-02", "2024-01-01T00:00:00.000000001"])
+def test_results_name_folds_by_their_dates(later):
+    days = np.array(["2024-01-01", later], "M8[ns]")
     folds, y = fw.LeaveOneGroupOut().assign(groups=days.repeat(2)), [0, 1, 0, 1]
     curves = fw.curves(folds, y, y, thresholds=[0.5])
     scores = fw.fold_scores(folds, y, y, metrics="accuracy")

@@ -1,7 +1,7 @@
 """Results as tables, in a terminal and in a notebook."""
 
 import html
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,17 +26,18 @@ def as_column(values: Array) -> Any:
 
 
 def as_list(values: Array) -> list[Any]:
-    """As Python objects. Times in nanoseconds would be bare integers, so they lose that detail."""
+    """As Python objects. NumPy would give times in nanoseconds as bare integers."""
     if values.dtype in ("M8[ns]", "m8[ns]"):
-        values = values.astype(f"{values.dtype.kind}8[us]")
+        in_microseconds = values.astype(f"{values.dtype.kind}8[us]")
+        return list(in_microseconds.tolist() if (in_microseconds == values).all() else values)
     return list(values.tolist())
 
 
-def abridged(n: int, row: Callable[[int], Sequence[Any]]) -> list[Sequence[Any]]:
-    """The rows of a grid, less the middle of a long one."""
-    if n <= _MOST_ROWS:
-        return [row(i) for i in range(n)]
-    return [*map(row, range(10)), ["..."] * len(row(0)), *map(row, range(n - 10, n))]
+def abridged(*columns: Any) -> list[Sequence[Any]]:
+    """The rows of a grid with these columns, less the middle of a long one."""
+    n = len(columns[0])
+    shown = range(n) if n <= _MOST_ROWS else [*range(10), None, *range(n - 10, n)]
+    return [["..." if row is None else column[row] for column in columns] for row in shown]
 
 
 class Grid(NamedTuple):

@@ -129,7 +129,7 @@ class Balance(Tabular):
         if self.straddling is not None:
             listed = f": {list_some(self.straddling)}" if len(self.straddling) else ""
             notes.append(f"{counted(len(self.straddling), 'group')} in more than one fold{listed}.")
-        rows = abridged(len(self.rows), lambda fold: [values[fold] for values in columns.values()])
+        rows = abridged(*columns.values())
         return Grid(list(columns), rows, notes)
 
     def plot(self, *, ax: Any = None) -> Any:

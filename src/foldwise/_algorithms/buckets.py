@@ -15,6 +15,7 @@ from .._blocks import block_slices, run
 from .._columns import count_block
 from .._kernels import rows
 from .._typing import Array, Rows
+from .shuffling import row_dtype, row_numbers
 
 # A shorter stretch is not worth a kernel call of its own.
 _LONG_STRETCH = 8192
@@ -48,6 +49,11 @@ class Buckets:
             return counts
 
         return cls(targets, np.array(run(sort_block, block_slices(len(keys), n_keys))))
+
+    @classmethod
+    def of_row_numbers(cls, keys: Rows, n_keys: int) -> Self:
+        """Which rows have each key."""
+        return cls.sort(keys, n_keys, [(row_numbers(len(keys)), row_dtype(len(keys)))])
 
     def __sizeof__(self) -> int:
         # Dask's workers go by this to spill to disk.

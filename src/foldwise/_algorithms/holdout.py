@@ -20,7 +20,7 @@ from .balancing import balance_units, cover_rare_classes, fold_counts, no_classe
 from .buckets import Buckets, concatenate
 from .crosstab import Crosstab
 from .indices import split_indices
-from .shuffling import permutation, row_dtype, row_numbers, shuffle
+from .shuffling import permutation, row_dtype, shuffle
 
 
 class Draw(NamedTuple):
@@ -42,8 +42,7 @@ def stratified_parts(
     classes: Codes, sizes: Sequence[int], rng: np.random.RandomState
 ) -> Iterator[Draw]:
     """Draw parts that each hold every class in proportion, again and again."""
-    n = len(classes)
-    by_class = Buckets.sort(classes, classes.size, [(row_numbers(n), row_dtype(n))])
+    by_class = Buckets.of_row_numbers(classes, classes.size)
     while True:
         quotas = np.zeros((len(sizes), classes.size), np.int64)
         for part, size in enumerate(sizes):

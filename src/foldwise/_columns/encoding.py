@@ -11,13 +11,14 @@ from numpy.typing import DTypeLike
 
 from .._blocks import ComputedRows, as_kernel_array, block_slices, is_mapped, materialise, run
 from .._kernels import text as text_kernels
+from .._kernels.text import Strings
 from .._typing import Array, Rows
 from .codes import Codes, pairs
 from .containers import CategoryColumn, as_array, columns_of, unwrap
 from .errors import refuse_non_finite, refuse_rows
 from .integers import NotFiniteError, encode_integers, encode_words
 from .objects import encode_objects
-from .text import FEW_STRINGS, Strings, TextColumn, bytes_of_objects, fingerprints, sort_order
+from .text import FEW_STRINGS, TextColumn, bytes_of_objects, fingerprints, sort_order
 from .time_units import checked_times
 
 
@@ -178,6 +179,8 @@ def combine(columns: Sequence[Codes]) -> Codes:
     if len(columns) == 1:
         return combined
     for codes in columns[1:]:
+        if combined.size == len(combined):  # No rows are left to tell apart.
+            break
         keys: Rows = pairs(combined, combined.size, codes, codes.size)
         if not is_mapped(keys):
             keys = as_kernel_array(materialise(keys, keys[0:0].dtype))

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from .._blocks import as_kernel_array, block_slices, run
 from .._frames import take_rows
 from .._kernels import hashing, text
+from .._kernels.text import Strings
 from .._typing import Array
 
 # Up to here, a dictionary of Python strings is done before the kernels have been set up.
 FEW_STRINGS = 2048
-# The bytes, and where each string starts and ends in them. A plain tuple, as the kernels take it.
-Strings: TypeAlias = tuple[Array, Array, Array]
 
 
 @dataclass

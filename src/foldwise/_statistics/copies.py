@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from .._algorithms.buckets import Buckets
-from .._algorithms.shuffling import row_dtype, row_numbers
 from .._columns import Numbers, columns_of, encode, unwrap
 from .._columns.indicators import indicator_matrix
 from .._typing import Array
@@ -73,5 +72,5 @@ class RowCopies(Derived[Copies]):
             _copied(data.as_given(role), facts.names[role]) for role in self.reads.as_given
         )
         weights = data.numbers("sample_weight")[0:n].copy() if facts.weighted else None
-        by_subset = Buckets.sort(data.subsets, facts.n_subsets, [(row_numbers(n), row_dtype(n))])
+        by_subset = Buckets.of_row_numbers(data.subsets, facts.n_subsets)
         return Copies(truth, output, weights, by_subset)

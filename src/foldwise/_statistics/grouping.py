@@ -28,12 +28,12 @@ def one_subset(partition: Partition) -> Rows:
 class Grouping(NamedTuple):
     """Puts each row in one *subset*, such as its fold. A statistic has an entry for each subset.
 
-    `read` gives a partition's subsets, as positions in `labels`, from the table's `columns`.
+    `read` gives a partition's subsets, as positions in `fold_names`, from the table's `columns`.
     `sizes` gives the number of rows in each subset, if that needs no pass over the table.
     With `segments`, each segment has a run of subsets, one for each label.
     """
 
-    labels: Array
+    fold_names: Array
     columns: tuple[str, ...]
     read: Callable[[Partition], Rows]
     sizes: Callable[[], Array] | None
@@ -46,7 +46,7 @@ class Grouping(NamedTuple):
     def within(self, segments: Segments) -> "Grouping":
         """Divide each segment as this grouping divides all the rows."""
         read_segments, read_folds = segments.read, self.read
-        n_segments, n_folds = len(segments.sizes), len(self.labels)
+        n_segments, n_folds = len(segments.sizes), len(self.fold_names)
         require_room(24, "Scores of {} segments by {} folds", FEWER_SUBSETS, n_segments, n_folds)
         if n_segments * n_folds > _MOST_SUBSETS:
             raise ValueError(f"Segments times folds must be below 2**32. {FEWER_SUBSETS}")
@@ -55,7 +55,7 @@ class Grouping(NamedTuple):
             return pairs(read_segments(partition), n_segments, read_folds(partition), n_folds)
 
         sizes = segments.sizes.copy if n_folds == 1 else None
-        return Grouping(self.labels, self.columns + segments.columns, read, sizes, segments)
+        return Grouping(self.fold_names, self.columns + segments.columns, read, sizes, segments)
 
     @classmethod
     def by_folds(cls, folds: FoldColumn) -> "Grouping":

@@ -148,7 +148,7 @@ def resolve_facts(data: ScoringData, may_guess: bool) -> Facts:
     n_labels = _n_labels(data) if any(read.indicators for read in data.reads) else 0
     return Facts(
         n_rows=data.table.n,
-        n_subsets=len(grouping.labels) * grouping.n_segments,
+        n_subsets=len(grouping.fold_names) * grouping.n_segments,
         n_segments=grouping.n_segments,
         read_subsets=grouping.read,
         knows_sizes=grouping.sizes is not None,

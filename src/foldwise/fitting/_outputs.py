@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from .._algorithms.buckets import Buckets
-from .._algorithms.shuffling import row_dtype, row_numbers
 from .._blocks import run
 from .._columns import code_dtype
 from .._columns.containers import on_host
@@ -45,7 +44,7 @@ def require_room_for_outputs(n_bytes: int, n_rows: int, n_columns: int) -> None:
     require_room(n_bytes, "The outputs for {} rows, in {} columns,", remedy, n_rows, n_columns)
 
 
-def partition_of(cuts: Sequence[Cut], n_rows: int) -> FoldColumn | None:
+def fold_column_of(cuts: Sequence[Cut], n_rows: int) -> FoldColumn | None:
     """Each row's split, if every row is tested exactly once."""
     ids, is_tested = np.empty(n_rows, code_dtype(len(cuts))), np.zeros(n_rows, bool)
     n_tested = 0
@@ -61,8 +60,7 @@ def places_in_row_order(cuts: Sequence[Cut], column: FoldColumn | None) -> Calla
     """Gives a split's test rows. From their fold `column`, all are found in one pass."""
     if column is None:
         return lambda split: cuts[split].rows(Side.TEST)
-    n = column.n_rows
-    by_fold = Buckets.sort(column.rows(), column.n_folds, [(row_numbers(n), row_dtype(n))])
+    by_fold = Buckets.of_row_numbers(column.rows(), column.n_folds)
     return lambda split: by_fold.gather(split).astype(np.intp)
 
 

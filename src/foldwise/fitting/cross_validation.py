@@ -19,8 +19,8 @@ from ._outputs import (
     LEAST_BYTES_A_SCORE,
     OUTPUT_METHODS,
     PREDICTIONS,
+    fold_column_of,
     join,
-    partition_of,
     places_in_row_order,
     require_room_for_outputs,
 )
@@ -287,7 +287,7 @@ def cross_val_predict(
         return lazy_outputs(plan, Assessor(), data, splits, [method]).outputs[method]
     cuts = list(splits.cuts)
     column = column_of(splits.columns[0]) if len(splits.columns) == 1 else None
-    if column is None and partition_of(cuts, n_rows) is None:
+    if column is None and fold_column_of(cuts, n_rows) is None:
         raise ValueError(
             "cross_val_predict only works for partitions, which test each row exactly once. For "
             "any other cv, use out_of_fold."

@@ -1,1 +1,1 @@
-"""Fold-wise metrics: the table of them, the states that they need, and their uncertainty."""
+"""The public calls that score, and their results."""

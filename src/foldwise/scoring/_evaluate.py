@@ -23,6 +23,8 @@ from .segment_scores import SegmentScores
 
 _METRICS_NAMED = 4
 
+_LACK = "too few rows, or none of a class that the metric divides by"
+
 
 @dataclass
 class Evaluation:
@@ -32,7 +34,7 @@ class Evaluation:
     the `values` and the `sizes` are by segment and fold.
     """
 
-    labels: Array
+    fold_names: Array
     values: dict[str, Array] = field(default_factory=dict)
     pooled: dict[str, Callable[[], Any]] = field(default_factory=dict)
     classes: Array | None = None
@@ -50,9 +52,9 @@ class Evaluation:
     def as_scores(self, order: Sequence[str], options: Options) -> Scores:
         """The metrics of these names, after a warning if any is undefined in some fold."""
         values = {name: self.values[name] for name in order}
-        warn_of_undefined(values, self.labels, options, self.definable)
+        warn_of_undefined(values, self.fold_names, options, self.definable)
         pooled = {name: self.pooled[name] for name in order if name in self.pooled}
-        return Scores(values, pooled, self.labels, self.classes)
+        return Scores(values, pooled, self.fold_names, self.classes)
 
     def as_segment_scores(self, options: Options) -> SegmentScores:
         """As `as_scores`, for a call with `by`."""
@@ -60,8 +62,8 @@ class Evaluation:
         assert self.sizes is not None
         if not options.wants_nan:
             _warn_of_undefined_cells(self.values, self.sizes)
-        by, labels = self.segments.values, self.labels
-        return SegmentScores(by, self.sizes, self.values, self.pooled, labels, self.classes)
+        by, names = self.segments.values, self.fold_names
+        return SegmentScores(by, self.sizes, self.values, self.pooled, names, self.classes)
 
 
 def _pooled(metric: Metric, summary: Summary, options: Options, n_segments: int | None) -> Any:
@@ -89,7 +91,7 @@ def evaluate(
     data = open_data(folds, columns, statistics, options, by=by)
     wanted = [*statistics, RowTotals()] if by else statistics
     summaries = execute(data, lambda executor: executor.compute(wanted))
-    result = Evaluation(data.grouping.labels, segments=data.grouping.segments)
+    result = Evaluation(data.grouping.fold_names, segments=data.grouping.segments)
     n_segments = data.grouping.n_segments if by else None
     if n_segments:
         result.sizes = by_segment(summaries.pop(), n_segments)
@@ -115,7 +117,7 @@ def _warn_of_undefined_cells(values: Mapping[str, Array], sizes: Array) -> None:
     )
     warn(
         f"Undefined, and so nan: {', '.join(listed)} of the {counted(sizes.size, noun)}. They have "
-        f"too few rows, or none of a class that the metric divides by.{hint}",
+        f"{_LACK}.{hint}",
         UndefinedMetricWarning,
     )
 
@@ -130,16 +132,15 @@ def warn_of_undefined(
     undefined = [name for name, by_fold in values.items() if _has_nan(by_fold)]
     if not undefined or options.wants_nan:
         return
-    lack = "too few rows, or none of a class that the metric divides by"
     if len(fold_names) == 1:
-        message = f"Undefined, and so nan: {', '.join(undefined)}. The test set has {lack}."
+        message = f"Undefined, and so nan: {', '.join(undefined)}. The test set has {_LACK}."
     else:
         places = []
         for name in undefined:
             folds = fold_names[np.isnan(values[name])]
             places.append(f"{name} in {'folds' if len(folds) > 1 else 'fold'} {list_some(folds)}")
         message = (
-            f"Undefined, and so nan: {'; '.join(places)}. Such a fold has {lack}. Use stratified "
+            f"Undefined, and so nan: {'; '.join(places)}. Such a fold has {_LACK}. Use stratified "
             "or fewer folds, or the pooled value."
         )
     if definable:

@@ -31,7 +31,7 @@ class SegmentTable(RowTable):
     def _grid_of(self, columns: Mapping[str, Array], notes: list[str]) -> Grid:
         """A row for each segment: its values of `by`, and then these `columns`."""
         cells = [*self._by.values(), *columns.values()]
-        rows = abridged(len(cells[0]), lambda segment: [column[segment] for column in cells])
+        rows = abridged(*cells)
         if len(rows) < len(cells[0]):
             notes = [f"All {counted(len(cells[0]), 'segment')} are in to_dict().", *notes]
         return Grid([*self._by, *columns], rows, notes)

@@ -100,4 +100,4 @@ def curves(
     data = open_data(folds, columns, [statistic], Options(pos_label=pos_label))
     counts = execute(data, lambda executor: executor.result(statistic))
     are_given = not isinstance(statistic.thresholds, int)
-    return Curves(counts, data.grouping.labels, _are_apart(folds), are_given=are_given)
+    return Curves(counts, data.grouping.fold_names, _are_apart(folds), are_given=are_given)

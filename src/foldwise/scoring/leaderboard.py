@@ -60,7 +60,7 @@ class Leaderboard(RowTable):
 
     def _grid(self) -> Grid:
         columns = self.to_dict()
-        rows = abridged(len(self.models), lambda row: [values[row] for values in columns.values()])
+        rows = abridged(*columns.values())
         note = f"{self.metric}, with {100 * self.level:g}% intervals."
         if len(self.models) > 2:
             note += f" p-values allow for picking the best of {len(self.models):,}."

@@ -128,10 +128,7 @@ class Scores(Tabular, dict[str, Array]):
 def score_grid(scores: Mapping[str, Array], fold_names: Array) -> Grid:
     """A row for each fold, then if there are several their mean and spread. Matrices are noted."""
     columns = {name: values for name, values in scores.items() if values.ndim == 1}
-    rows = abridged(
-        len(fold_names),
-        lambda fold: [fold_names[fold], *(values[fold] for values in columns.values())],
-    )
+    rows = abridged(fold_names, *columns.values())
     if len(fold_names) > 1:
         rows += [["mean", *map(np.mean, columns.values())], ["std", *map(np.std, columns.values())]]
     notes = [

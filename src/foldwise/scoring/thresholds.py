@@ -104,5 +104,5 @@ class Calibration(RowTable):
 
     def _grid(self) -> Grid:
         columns = self.to_dict()
-        rows = abridged(len(self.low), lambda row: [values[row] for values in columns.values()])
+        rows = abridged(*columns.values())
         return Grid(list(columns), rows, [f"Expected error: {as_text(self.expected_error)}"])

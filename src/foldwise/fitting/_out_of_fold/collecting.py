@@ -58,7 +58,7 @@ def as_result(
             outputs,
             dict(vars(spec.options)),
             copy.copy(weights),
-            {name: metric for name, metric in spec.metrics.items() if isinstance(metric, str)},
+            spec.named_metrics,
             n_data_rows,
         ),
     )

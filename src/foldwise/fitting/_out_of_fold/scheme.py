@@ -18,7 +18,7 @@ from ..._typing import Array
 from ...folds import Folds
 from .._cv import read_cv, require_whole_groups
 from .._cv_kinds import default_splitter, is_count, is_given_by_hand, is_known
-from .._outputs import partition_of, places_in_row_order
+from .._outputs import fold_column_of, places_in_row_order
 from .._run.cuts import Cut, Side, Splits, is_absent
 from .._run.data import RunData
 from .windows import Chronology, chronology_of
@@ -117,7 +117,7 @@ def read_scheme(cv: Any, data: RunData, groups: Any) -> Scheme:
         if groups is not None:
             require_whole_groups(cuts, groups)
     chronology = None
-    if (column := partition_of(cuts, n_rows)) is not None:
+    if (column := fold_column_of(cuts, n_rows)) is not None:
         column, places = column.made_from(index_of(y), groups), places_in_row_order(cuts, None)
     else:
         chronology = None if columns else chronology_of(cv, cuts, X, groups, n_rows)

@@ -61,7 +61,7 @@ def rehearse_scoring(spec: FitSpec, tested_y: Any, weights: Any) -> None:
         # An executor checks the weights, whatever it is asked for.
         data = open_data(None, {"sample_weight": weights}, [], spec.options)
         execute(data, lambda executor: executor.compute([]))
-    named = {name: metric for name, metric in spec.metrics.items() if isinstance(metric, str)}
+    named = spec.named_metrics
     truth, outputs = None, {}
     if len(spec.classes) == 1 and len(spec.classes[0]) <= _MOST_ROWS_REHEARSED:
         (truth,) = spec.classes

@@ -43,6 +43,11 @@ class FitSpec:
     scorers: dict[str, Any]
     options: Options
 
+    @property
+    def named_metrics(self) -> dict[str, str]:
+        """Those of `metrics` that are given by name, and not as functions."""
+        return {name: metric for name, metric in self.metrics.items() if isinstance(metric, str)}
+
 
 def target_classes(estimator: Any, y: Any) -> list[Array]:
     """Check the target, and return the classes of each output of a classifier."""
