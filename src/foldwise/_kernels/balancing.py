@@ -93,13 +93,6 @@ def _slope(units: Units, unit: int, parts: Parts, part: int) -> float:
 
 
 @inline
-def _find_slopes(units: Units, unit: int, parts: Parts, slopes: Array) -> None:
-    """Write the unit's slope in each part."""
-    for part in range(len(slopes)):
-        slopes[part] = _slope(units, unit, parts, part)
-
-
-@inline
 def _account(units: Units, unit: int, parts: Parts, part: int, sign: int) -> None:
     """Add the unit to a part, or with a `sign` of -1 take it out."""
     factor = sign / parts.shares[part]
@@ -116,11 +109,17 @@ def _move(units: Units, unit: int, parts: Parts, home: int, target: int) -> None
 
 
 @inline
-def _cheapest_part(slopes: Array, norm: float, shares: Array, barred: int) -> tuple[int, float]:
-    """The part, other than `barred`, where adding a unit costs least, and that cost."""
+def _cheapest_part(
+    units: Units, unit: int, parts: Parts, barred: int, slopes: Array
+) -> tuple[int, float]:
+    """The part, other than `barred`, where adding the unit costs least, and that cost.
+
+    It leaves the unit's slope in each part in `slopes`.
+    """
     best, least = 0, _ABOVE_ANY_COST
     for part in range(len(slopes)):
-        cost = slopes[part] + norm / shares[part]
+        slopes[part] = _slope(units, unit, parts, part)
+        cost = slopes[part] + units.norms[unit] / parts.shares[part]
         if cost < least and part != barred:
             best, least = part, cost
     return best, least
@@ -145,8 +144,7 @@ def place(units: Units, parts: Parts, first: int, drawn_parts: Array, slopes: Ar
     for unit in range(first, first + len(drawn_parts)):
         part = i64(drawn_parts[unit - first])
         if part < 0 or not _has_room(units, unit, parts, part):
-            _find_slopes(units, unit, parts, slopes)
-            part, _ = _cheapest_part(slopes, units.norms[unit], parts.shares, -1)
+            part, _ = _cheapest_part(units, unit, parts, i64(-1), slopes)
         _account(units, unit, parts, part, 1)
 
 
@@ -208,8 +206,7 @@ def improve(
             continue
         home = i64(parts.part_of[unit])
         norm = f64(units.norms[unit])
-        _find_slopes(units, unit, parts, slopes)
-        target, change = _cheapest_part(slopes, norm, parts.shares, home)
+        target, change = _cheapest_part(units, unit, parts, home, slopes)
         may_leave = parts.n_members[home] > 1
         change = change - slopes[home] + norm / parts.shares[home] if may_leave else 0.0
 
