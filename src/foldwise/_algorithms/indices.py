@@ -23,8 +23,9 @@ TRAIN, TEST, UNUSED = 0, 1, 2
 # Up to these numbers of rows, a thread costs more than it saves. Counting takes a few per cent of
 # the time that writing does.
 _FEW_TO_WRITE, _FEW_TO_COUNT = 1 << 19, 1 << 24
-# Up to this many values, NumPy has selected the rows before the blocks are planned.
-_FEW_TO_SELECT = 4096
+# Up to this many values, NumPy has selected the rows before the blocks are planned. Up to this many
+# rows, it has indexed both sides.
+_FEW_TO_SELECT, _FEW_TO_INDEX = 4096, 1024
 # Writing indices is so quick that blocks can be longer than usual.
 _LONGEST_BLOCK = 1 << 22
 
@@ -72,6 +73,9 @@ def values_of_side(ids: Rows, value: int, values: Array, *, rest: bool) -> Array
 
 def indices_by_code(codes: Codes, sides: Array) -> Split:
     """Training and test rows, where `sides` makes each code `TRAIN`, `TEST` or `UNUSED`."""
+    if len(codes) <= _FEW_TO_INDEX:
+        few_ids = sides[codes[:]]
+        return (few_ids == TRAIN).nonzero()[0], (few_ids == TEST).nonzero()[0]
     ids = as_kernel_array(codes.translate(sides))
     if sides.max() < UNUSED:
         return split_indices(ids, TEST)

@@ -193,7 +193,7 @@ def compile_ahead() -> None:
     # The rows are noise, so what the calls have to say about them does not matter.
     with warnings.catch_warnings(action="ignore"), tqdm(jobs, unit="job") as bar:
         for topic, job in bar:
-            bar.set_description(f"Compiling {topic}")
+            bar.set_description(f"Compiling {topic}", refresh=False)
             job()
     saved = files.of_these_sources()
     if not saved:
