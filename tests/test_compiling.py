@@ -63,6 +63,13 @@ def test_old_files_go_even_if_nothing_is_compiled(tmp_path, monkeypatch):
     assert not old.exists()
 
 
+def test_a_folder_that_was_asked_for_is_not_passed_over(tmp_path, monkeypatch):
+    (tmp_path / "a file").touch()
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "a file"))
+    with pytest.raises(SystemExit, match=r"cannot be saved in .*a file"):
+        compiling.compile_ahead()
+
+
 def test_with_nowhere_to_write_the_command_fails_at_once(read_only_disk):
     read_only_disk()
     with pytest.raises(SystemExit, match="Set NUMBA_CACHE_DIR"):

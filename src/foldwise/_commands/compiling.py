@@ -30,6 +30,8 @@ _FEW_ROWS, _MANY_ROWS = 600, 270_000
 _CODE_COUNTS = (40, 1000, 70_000)
 _LABEL_DTYPES = (np.int64, np.int32, np.int8, bool, np.float64, str)
 _FLOAT_DTYPES = (np.float64, np.float32)
+# Jobs differ too much in length for an estimate of the time that is left.
+_BAR = "{l_bar}{bar}| {elapsed}"
 # One metric for each kernel, or each way of calling one.
 _OF_CLASSES = ["f1_macro", "confusion_matrix"]
 _OF_SCORES = ["log_loss", "brier_score", "top_k_accuracy", "average_precision", "roc_auc_ovo"]
@@ -87,6 +89,7 @@ def _split_otherwise(n: int) -> None:
     days = _codes(n, 300, "datetime64[D]")
     next(fw.GroupTimeSeriesSplit(3).split(days, groups=days))
     fw.Folds(_codes(n, 3))[0]
+    next(fw.PredefinedSplit(_codes(n, 3)).split())
     next(fw.ShuffleSplit(random_state=0).split(days))
 
 
@@ -118,8 +121,8 @@ def _score_labels(n: int) -> None:
     fw.fold_scores(_folds(n), labels, labels[::-1], metrics=["accuracy", "f1_macro", "f1_samples"])
 
 
-def _ask_how_sure(n: int, codes: Array | None, weights: Array | None) -> None:
-    folds, y, scores = _folds(n), _codes(n, 2), _floats(n)
+def _ask_how_sure(n: int, dtype: DTypeLike, codes: Array | None, weights: Array | None) -> None:
+    folds, y, scores = _folds(n), _codes(n, 2), _floats(n, dtype=dtype)
     outputs = {"f1": y[::-1], "r2": scores, "log_loss": scores, "average_precision": scores}
     for metric, output in (outputs | {"roc_auc": scores}).items():
         role: dict[str, Any] = {"y_pred" if metric in ("f1", "r2") else "y_score": output}
@@ -154,46 +157,44 @@ def _score_on_dask(n: int, label_dtype: DTypeLike) -> None:
             fw.fold_scores(folds, y, y, y_score=scores, metrics=["f1", "log_loss", "roc_auc"])
 
 
-def _jobs(n: int) -> Iterator[tuple[str, Callable[[], None]]]:
-    """What to show, and what to call."""
+def _jobs(n: int) -> Iterator[Callable[[], None]]:
     id_columns = [_codes(n, count) for count in _CODE_COUNTS if count < n]
     for dtype in _LABEL_DTYPES:
-        yield "splitters", partial(_split_by_class, n, dtype)
+        yield partial(_split_by_class, n, dtype)
     for groups in id_columns:
         names = np.strings.add("customer ", groups.astype(str))
         for column in (groups, groups.astype(np.int32), groups << 32, names):
-            yield "splitters", partial(_split_by_group, n, column)
-    yield "splitters", partial(_split_otherwise, n)
+            yield partial(_split_by_group, n, column)
+    yield partial(_split_otherwise, n)
     for weights in (None, _floats(n)):
         for dtype in _LABEL_DTYPES:
-            yield "metrics", partial(_score_classes, n, dtype, weights)
+            yield partial(_score_classes, n, dtype, weights)
         for dtypes in itertools.product((*_FLOAT_DTYPES, np.int64), _FLOAT_DTYPES):
-            yield "metrics", partial(_score_values, n, dtypes, weights)
+            yield partial(_score_values, n, dtypes, weights)
         for codes in (None, *id_columns):
-            yield "intervals", partial(_ask_how_sure, n, codes, weights)
-    yield "metrics", partial(_score_labels, n)
+            yield partial(_ask_how_sure, n, np.float64, codes, weights)
+    yield partial(_ask_how_sure, n, np.float32, None, None)
+    yield partial(_ask_how_sure, n, np.float32, _codes(n, 4), None)
+    yield partial(_score_labels, n)
     for float_dtype in _FLOAT_DTYPES:
-        yield "runs", partial(_fit, n, float_dtype)
+        yield partial(_fit, n, float_dtype)
     if find_spec("dask"):
         for dtype in (np.int64, np.int8):
-            yield "for Dask", partial(_score_on_dask, n, dtype)
+            yield partial(_score_on_dask, n, dtype)
 
 
 def compile_ahead() -> None:
     """Compile what the cache lacks, and remove what it holds of other versions."""
-    files = cache_files()
-    if files is None:
-        raise SystemExit(
-            "Compiled kernels cannot be saved. Set NUMBA_CACHE_DIR to a folder that you may write "
-            "to. If it is one already, this foldwise does not know this version of Numba."
-        )
+    try:
+        files = cache_files()
+    except RuntimeError as error:
+        raise SystemExit(str(error)) from None
     with contextlib.suppress(OSError):
         files.prune()
     jobs = [*_jobs(_FEW_ROWS), *_jobs(_MANY_ROWS)]
     # The rows are noise, so what the calls have to say about them does not matter.
-    with warnings.catch_warnings(action="ignore"), tqdm(jobs, unit="job") as bar:
-        for topic, job in bar:
-            bar.set_description(f"Compiling {topic}", refresh=False)
+    with warnings.catch_warnings(action="ignore"):
+        for job in tqdm(jobs, "Compiling or loading kernels", mininterval=1, bar_format=_BAR):
             job()
     saved = files.of_these_sources()
     if not saved:

@@ -59,11 +59,22 @@ def _reading_cache_class() -> Any:
     return type("ReadingCache", (cache,), {"_impl_class": converter})
 
 
-def writable_files(function: Callable[..., object], source_folder: Path) -> CacheFiles | None:
-    """The files that a kernel is saved among, or None if there is nowhere to save it."""
-    with contextlib.suppress(Exception):
-        return _KernelCache(function, _sources_digest(source_folder)).writable_files
-    return None
+def writable_files(function: Callable[..., object], source_folder: Path) -> CacheFiles:
+    """The files that a kernel is saved among. Raise RuntimeError if it would not be, as asked."""
+    try:
+        cache = _KernelCache(function, _sources_digest(source_folder))
+        first_choice = cache.first_choice
+    except Exception as error:
+        raise RuntimeError(
+            f"This foldwise cannot save the kernels of Numba {numba.__version__}. Upgrade it."
+        ) from error
+    with contextlib.suppress(RuntimeError):
+        if cache.writable_files == first_choice or not numba.config.CACHE_DIR:
+            return cache.writable_files
+    raise RuntimeError(
+        f"Kernels cannot be saved in {first_choice.folder}. Set NUMBA_CACHE_DIR to a folder that "
+        "you may write to."
+    )
 
 
 class _KernelCache:
@@ -79,6 +90,10 @@ class _KernelCache:
     def _files_of(self, numba_cache: Any) -> CacheFiles:
         folder = Path(numba_cache.cache_path)
         return CacheFiles(folder, self._function.__name__, self._sources_digest)
+
+    @cached
+    def first_choice(self) -> CacheFiles:
+        return self._files_of(self._numba_cache)
 
     @cached
     def writable_files(self) -> CacheFiles:
@@ -98,8 +113,7 @@ class _KernelCache:
         with contextlib.suppress(Exception):
             signature, context = arguments
             variant = self._variant(signature, context.codegen())
-            first_choice = self._files_of(self._numba_cache)
-            if payload := first_choice.read(variant) or self.writable_files.read(variant):
+            if payload := self.first_choice.read(variant) or self.writable_files.read(variant):
                 # Numba would first import its whole compiler, which only code that allocates needs.
                 return self._numba_cache._impl.rebuild(context, pickle.loads(payload))
         return None

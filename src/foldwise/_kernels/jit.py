@@ -49,9 +49,11 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return register_jitable(**_options(forceinline=True))(function)
 
 
-def cache_files() -> CacheFiles | None:
-    """Where kernels are saved, or None if they cannot be."""
-    return writable_files(kernel, _SOURCE_FOLDER) if "_nrt" in _options() else None
+def cache_files() -> CacheFiles:
+    """Where kernels are saved. Raise RuntimeError, with the reason, if they cannot be."""
+    if numba.config.DISABLE_JIT:
+        _refuse_without_jit()
+    return writable_files(kernel, _SOURCE_FOLDER)
 
 
 def _refuse_without_jit(*_: object) -> None:
