@@ -41,6 +41,10 @@ def balance(rows, folds, classes):
     return shape.cv.balance(shape.y)
 
 
+def nothing(n_rows):
+    return np.broadcast_to(np.int8(0), int(n_rows))
+
+
 def curves():
     shape = Shape(folds=10**4)
     return fw.curves(shape.cv, shape.y, shape.chances(), thresholds=np.linspace(0, 1, 10**7))
@@ -88,6 +92,11 @@ CALLS = {
     "10,000,0.. thresholds and bins in 10,000 folds .* fewer": curves,
     "Balancing 49,001 classes .* 10,000 folds .* n_splits": partial(assign, fw.BalancedGroupKFold),
     "Balancing 50,000 classes or labels": partial(assign, fw.MultilabelStratifiedKFold),
+    "folds of 10,000,000,000 rows .* memory map": lambda: fw.KFold().assign(nothing(10**10)),
+    "positions of 400,000,000 rows .* fold column": lambda: next(fw.KFold().split(nothing(4e8))),
+    "positions of 500,000,000 rows": lambda: next(fw.ShuffleSplit().split(nothing(5e8))),
+    "positions of 1,000,000,000 rows": lambda: fw.train_test_split(nothing(1e9)),
+    "100,000 segments, 550 folds and 2 classes": partial(score, "f1", segments=10**5, folds=550),
     "1,000,000,000 folds .* n_splits": lambda: fw.HashKFold(10**9).assign(groups=[1, 2]),
     "999,999 more repeats of 100,000 rows .* n_repeats": partial(
         run, fw.cross_validate, 10**5, cv=fw.RepeatedKFold(n_repeats=10**6)
@@ -130,6 +139,8 @@ def print_outcomes():
             outcomes[words] = f"{type(error).__name__}: {error}"
     # This takes a quarter of the room.
     assert score("confusion_matrix", classes=8000, folds=1)["confusion_matrix"].sum() == 200_000
+    # This takes over half, and so must be printed without a copy.
+    assert "Imbalance" in repr(balance(10**5, 1500, 10**5))
     print(json.dumps(outcomes))
 
 

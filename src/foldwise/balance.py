@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _fold_contents
+from ._blocks import block_slices
 from ._display import Grid, Tabular, abridged, as_list, as_text
 from ._fold_column import HoldsFoldColumn, column_of
 from ._messages import counted, list_some
@@ -12,6 +13,7 @@ from ._plots import balance as plots
 from ._typing import Array
 
 _CLASSES_PRINTED, _FOLDS_NAMED = 6, 5
+_CELLS_AT_ONCE = 1 << 20
 
 
 class Balance(Tabular):
@@ -88,9 +90,14 @@ class Balance(Tabular):
     def imbalance(self) -> Any:  # noqa: D102
         if self.counts is None:
             return None
-        self._require_room(16)
-        counts = self.counts[:, self.counts.any(axis=0)]
-        return float(np.sqrt(np.square(counts * len(counts) / counts.sum(axis=0) - 1).mean()))
+        k, totals = len(self.counts), self.counts.sum(axis=0)
+        present = totals.nonzero()[0]
+        # A few folds at a time, since the counts may leave no room for a copy.
+        squares = sum(
+            np.square(self.counts[folds].take(present, axis=1) * k / totals[present] - 1).sum()
+            for folds in block_slices(k, most=max(_CELLS_AT_ONCE // len(totals), 1))
+        )
+        return float(np.sqrt(squares / np.float64(k * len(present))))
 
     def _columns(self, most_classes: int | None) -> dict[str, Array]:
         columns = {"fold": self._names, "rows": self.rows}

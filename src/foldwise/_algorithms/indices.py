@@ -18,6 +18,7 @@ from .._columns.taking import blocks_of, gather
 from .._kernels import counting
 from .._kernels import rows as row_kernels
 from .._typing import Array, Rows, Split
+from .shuffling import require_room_for_rows
 
 TRAIN, TEST, UNUSED = 0, 1, 2
 # Up to these numbers of rows, a thread costs more than it saves. Counting takes a few per cent of
@@ -42,6 +43,7 @@ def split_indices(ids: Rows, value: int, dtype: DTypeLike = np.intp, *, rest: bo
         return others, equal
 
     def allocate(n_others: int, n_equal: int) -> Split:
+        require_room_for_rows(n if rest else n_equal, dtype)
         return np.empty(n_others if rest else 0, dtype), np.empty(n_equal, dtype)
 
     def write(block: slice, others: Array, equal: Array) -> None:

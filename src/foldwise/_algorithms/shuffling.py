@@ -15,10 +15,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._blocks import ComputedRows, materialise, run
 from .._compat.numpy_random import twister_of
 from .._kernels import shuffling as kernels
+from .._memory import require_room
 from .._typing import Array
 
 # Below this many items NumPy is quicker, if each call to it is counted as so many items more.
@@ -33,6 +35,11 @@ def row_dtype(n: int) -> type[np.uint32 | np.int64]:
     return np.uint32 if _FEW_ITEMS <= n <= 1 << 32 else np.int64
 
 
+def require_room_for_rows(n: int, dtype: DTypeLike) -> None:
+    remedy = 'Use a fold column instead, from the assign of KFold(shuffle="parallel") or its kin.'
+    require_room(np.dtype(dtype).itemsize, "The positions of {} rows", remedy, n)
+
+
 def row_numbers(n: int) -> ComputedRows:
     """``np.arange(n)``, made a block at a time."""
     return ComputedRows(n, lambda block: np.arange(block.start, block.stop, dtype=row_dtype(n)))
@@ -42,6 +49,7 @@ def permutation(n: int, rng: np.random.RandomState) -> Array:
     """``rng.permutation(n)``, as `row_dtype`."""
     if n < _FEW_ITEMS:
         return rng.permutation(n)
+    require_room_for_rows(n, row_dtype(n))
     rows = materialise(row_numbers(n), row_dtype(n))
     shuffle(rows, rng)
     return rows

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .._memory import require_room
 from .._typing import Array
 
 Result = TypeVar("Result")
@@ -121,6 +122,9 @@ class Table:
         `function` is called with a partition, a summary of the rows before it, and the array to
         fill. That summary is the sum of `summarise` over the earlier partitions, or else 0.
         """
+        if out is None:
+            remedy = "Pass a memory map as assign's out."
+            require_room(np.dtype(dtype).itemsize, "The folds of {} rows", remedy, self.n)
         target = np.empty(self.n, dtype) if out is None else out
         function(Partition(0, self.n, self.columns), 0, target)
         return target

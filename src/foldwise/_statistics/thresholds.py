@@ -138,11 +138,8 @@ class AtThresholds(Derived[ThresholdCounts]):
         cuts = _equal_cuts(sample.quantiles(cuts + 1)) if isinstance(cuts, int) else cuts[cuts > 0]
         thresholds, cuts = np.unique(thresholds), np.unique(cuts[(cuts >= 0) & (cuts < 1)])
         finder = SlotFinder(np.concatenate([thresholds, cuts, [0, 1]]))
-        what, sizes = (
-            "Counts at {} thresholds and bins in {} folds",
-            (len(finder.anchors), facts.n_subsets),
-        )
-        require_room(64, what, "Use fewer of either.", *sizes)
+        what, n_anchors = "Counts at {} thresholds and bins in {} folds", len(finder.anchors)
+        require_room(96, what, "Use fewer of either.", n_anchors, facts.n_subsets)
         (sums,) = executor.one_pass([_SlotSums(finder)])
         cells = _at_thresholds(sums.weights, finder.slots(thresholds))
         if not facts.weighted:

@@ -10,6 +10,7 @@ from sklearn import model_selection
 from .._algorithms.holdout import random_parts, stratified_parts
 from .._algorithms.indices import TEST, TRAIN, UNUSED, indices_by_code
 from .._algorithms.seeds import random_state
+from .._algorithms.shuffling import require_room_for_rows
 from .._blocks import Table, materialise
 from .._columns import encode
 from .._typing import Array, Seed, Split
@@ -30,7 +31,9 @@ class _HoldOuts(Splitter):
 
     def _part_sizes(self, n: int, noun: str = "sample") -> PartSizes:
         """How many of `n` rows, or groups, are for training and for testing."""
-        return train_and_test(n, self.train_size, self.test_size, self._default_test_share, noun)
+        sizes = train_and_test(n, self.train_size, self.test_size, self._default_test_share, noun)
+        require_room_for_rows(sum(sizes), np.intp)
+        return sizes
 
 
 def _as_indices(rows: Array) -> Array:
