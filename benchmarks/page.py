@@ -32,7 +32,10 @@ def summary(page):
     for heading, (job, _, _, peer, ratio, target, memory) in _timed_jobs(page):
         if peer and not peer.startswith(_NOT_RIVALS):
             ratios.setdefault(heading, []).append(float(ratio.rstrip("x")))
-        missed += [f"- {job}"] * ("missed" in target + memory)
+        missed += [f"- {job}: {ratio}, for a target of {target[2:].split(',')[0]}"] * (
+            "missed" in target
+        )
+        missed += [f"- {job}: in memory"] * ("missed" in memory)
     rows = [
         [
             f"[{heading}](#{heading.lower().replace(' ', '-')})",
@@ -43,7 +46,10 @@ def summary(page):
     ]
     parts = [table(["Kind of job", "Jobs", "Typical gain", "Least", "Most"], rows)]
     if missed:
-        parts += ["These jobs miss the target that their table gives them:", "\n".join(missed)]
+        parts += [
+            "Most jobs have a target that we set ourselves. These fall short of it:",
+            "\n".join(missed),
+        ]
     return "\n\n".join(parts)
 
 

@@ -105,7 +105,7 @@ def _hold_out(seed):
         ({"cv": _hold_out(0)}, {"cv": _hold_out(1)}, None, None, "different folds"),
         ({}, {}, IDS, Y[::-1], "not what"),
         ({}, {"y": Y[::-1]}, None, None, "not what"),
-        ({"cv": _hold_out(0)}, {"cv": _hold_out(0)}, None, Y, r"y\[result.rows\]"),
+        ({"cv": _hold_out(0)}, {"cv": _hold_out(0)}, None, Y, r"asarray\(y\)\[result.rows\]"),
         (
             {"y": Y == "fraud", "pos_label": 0},
             {"y": Y == "fraud", "pos_label": None},

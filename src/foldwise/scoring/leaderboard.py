@@ -83,7 +83,7 @@ def leaderboard(
 
     The best of several equal models is ahead by luck, and would often seem to beat the last. So
     each p-value is `compare`'s, adjusted by Šidák's rule for all the pairs that could have been
-    tested. Among equal models, the chance that any is below 0.05 is then at most 5%.
+    tested. Among equal models, the chance that any is below 0.05 is then about 5% at most.
 
     Parameters
     ----------

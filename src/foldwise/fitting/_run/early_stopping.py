@@ -106,7 +106,7 @@ def why_it_cannot_stop(model: Any, keywords: Collection[str]) -> str | None:
     if (library := _library_of(model)) is None:
         return (
             "only the classifiers and regressors of LightGBM, XGBoost, CatBoost and scikit-learn's "
-            "histogram boosting take them, alone or at the end of a Pipeline"
+            "histogram boosting take validation rows, alone or at the end of a Pipeline"
         )
     if own := [name for name in _OWN_VALIDATION if name in keywords]:
         return f"params gives it {own[0]} already"
