@@ -7,14 +7,14 @@ import numpy as np
 from numpy.random.bit_generator import ISeedSequence
 from sklearn.utils import check_random_state
 
-from .._typing import Seed
+from .._typing import Array, Seed
 
 
 class _Blank(ISeedSequence):
     """The state of a generator that is about to be seeded."""
 
-    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
-        return [0] * n_words  # NumPy reads it word by word, which is quickest from a list.
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
+        return np.zeros(n_words, dtype)
 
 
 def random_state(seed: Seed) -> np.random.RandomState:
