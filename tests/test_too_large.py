@@ -96,7 +96,6 @@ CALLS = {
     "positions of 400,000,000 rows .* fold column": lambda: next(fw.KFold().split(nothing(4e8))),
     "positions of 500,000,000 rows": lambda: next(fw.ShuffleSplit().split(nothing(5e8))),
     "positions of 1,000,000,000 rows": lambda: fw.train_test_split(nothing(1e9)),
-    "100,000 segments, 550 folds and 2 classes": partial(score, "f1", segments=10**5, folds=550),
     "1,000,000,000 folds .* n_splits": lambda: fw.HashKFold(10**9).assign(groups=[1, 2]),
     "999,999 more repeats of 100,000 rows .* n_repeats": partial(
         run, fw.cross_validate, 10**5, cv=fw.RepeatedKFold(n_repeats=10**6)

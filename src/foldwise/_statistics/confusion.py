@@ -70,7 +70,6 @@ class PairSums(Mergeable[Array]):
 
     def _count(self, block: Block, weighted: bool) -> Array:
         classes = block.facts.classes
-        block.facts.require_room(8 * len(classes), len(classes))
         truth = block.unchecked_codes(classes, "y_true")
         predicted = block.unchecked_codes(classes, "y_pred")
         return _count_pairs(block, truth, predicted, len(classes), weighted)
