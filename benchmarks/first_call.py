@@ -15,7 +15,8 @@ import time, numpy as np, foldwise as fw
 from sklearn.linear_model import LogisticRegression, Ridge
 rng = np.random.default_rng(0)
 X, y, scores = rng.normal(size=({n}, 4)), rng.integers(2, size={n}), rng.random({n})
-folds, groups, model = np.arange({n}) % 5, np.arange({n}) // 10, LogisticRegression()
+folds, model = np.arange({n}) % 5, LogisticRegression()
+groups = (rng.random({n}) ** 2 * 100).astype(int)
 cv = fw.StratifiedKFold(5, shuffle=True, random_state=0)
 started = time.perf_counter()
 {call}
@@ -26,7 +27,9 @@ CALLS = {
     "StratifiedKFold.split, shuffled": "list(cv.split(X, y))",
     "StratifiedGroupKFold.split": "list(fw.StratifiedGroupKFold(5).split(X, y, groups))",
     "BalancedGroupKFold.split": "list(fw.BalancedGroupKFold(5).split(X, y, groups))",
-    "train_test_split, stratified and grouped": "fw.train_test_split(X, stratify=y, groups=groups)",
+    "train_test_split, stratified and grouped": (
+        "fw.train_test_split(X, stratify=y, groups=groups, random_state=0)"
+    ),
     "fold_scores by roc_auc": "fw.fold_scores(folds, y, y_score=scores, metrics='roc_auc')",
     "interval of roc_auc": "fw.interval(folds, y, y_score=scores, metric='roc_auc')",
     "out_of_fold": "fw.out_of_fold(model, X, y, cv=cv)",
