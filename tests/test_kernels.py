@@ -111,3 +111,21 @@ def test_a_seed_gives_numpys_stream(seed):
 def test_a_seed_out_of_range(seed):
     with pytest.raises(ValueError, match="between 0 and"):
         random_state(seed)
+
+
+@pytest.mark.parametrize("n", [512, 513, 700_000])
+@pytest.mark.parametrize(
+    "pool",
+    [
+        np.arange(-500, 500) * 1300,
+        np.array([0, 2**63, 2**64 - 2, 2**64 - 1], np.uint64),
+        np.array([-(2**63), -1, 2**53, 2**53 + 1]),
+        np.array([0.0, -0.0, 0.1, -3e38], np.float32),
+    ],
+)
+def test_values_that_lie_far_apart(pool, n):
+    column = np.random.default_rng(0).choice(pool, n)
+    values, inverse, counts = np.unique(column, return_inverse=True, return_counts=True)
+    codes = encode(column, "groups")
+    np.testing.assert_equal((codes.values, codes[:], codes.counts), (values, inverse, counts))
+    assert codes.values.dtype == pool.dtype

@@ -22,6 +22,10 @@ from .codes import Codes, code_dtype, count, count_block
 
 _WIDEST_COUNTED = 1 << 27
 _WIDEST_KEPT_BY_BLOCK = 1 << 16
+# A wide table of counts is mostly waste if few of its keys occur.
+_WIDEST_UNSAMPLED, _SPARSEST_COUNTED = 1 << 20, 64
+# NumPy has sorted and searched so few before a hash table is set up.
+_FEW_WORDS = 512
 
 
 def encode_integers(keys: Rows) -> Codes:
@@ -30,6 +34,8 @@ def encode_integers(keys: Rows) -> Codes:
     low = bounds.start
     span = bounds.stop - low
     if span > min(2 * len(keys) + 4096, _WIDEST_COUNTED) or bounds.stop > 1 << 63:
+        return encode_words(keys)
+    if span > _WIDEST_UNSAMPLED and _SPARSEST_COUNTED * _estimate_n_distinct(keys) < span:
         return encode_words(keys)
     block_counts = None
     if span <= _WIDEST_KEPT_BY_BLOCK:
@@ -68,7 +74,8 @@ class _WordSet:
 
     def __init__(self, expected: int) -> None:
         # Giving a small set plenty of room spares the processor from guessing at collisions.
-        self.slots = np.zeros((max(2 * expected + 2, 2048), 2), np.uint64)
+        n_slots = max(2 * expected + 2, min(16 * expected, hash_table.FEW_SLOTS), 2048)
+        self.slots = np.zeros((n_slots, 2), np.uint64)
         self.size = 0
 
     def add(self, words: Array) -> None:
@@ -88,14 +95,14 @@ class _WordSet:
 
 
 def _estimate_n_distinct(words: Rows) -> int:
-    """Guess from a sample how many words are distinct. Zero means few."""
+    """Guess from a sample how many words are distinct."""
     blocks = block_slices(len(words))
     some_blocks = blocks[:: 1 + len(blocks) // 17]
     sample = np.concatenate([words[block][::64].copy() for block in some_blocks])
     sample.sort()
     n_repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))
     if n_repeats >= len(sample) // 2:
-        return 0
+        return len(sample) - n_repeats
     # Two of m draws from d values coincide about m * m / 2d times.
     return len(sample) ** 2 // (2 * n_repeats + 1)
 
@@ -147,10 +154,17 @@ def encode_words(column: Rows) -> Codes:
         values = np.add(column[block], 0.0, dtype=wide) if dtype.kind == "f" else column[block]
         return as_kernel_array(values, wide).view(np.uint64)
 
-    values = _distinct(ComputedRows(n, read_words, mapped), wide)
+    is_short = n <= _FEW_WORDS
+    if is_short:
+        values = np.unique(read_words(slice(0, n)).view(wide))
+    else:
+        values = _distinct(ComputedRows(n, read_words, mapped), wide)
     # Sorting rewrites the bits of a NaN, so it could not even be looked up again.
     if not np.isfinite(values[[0, -1]]).all():
         raise NotFiniteError
+    if is_short:
+        few = as_kernel_array(values.searchsorted(column[0:n]), code_dtype(len(values)))
+        return Codes(few, np.bincount(few), lambda: values.astype(dtype))
     # Added in sorted order, each word is numbered by its rank.
     ranks = _WordSet(len(values))
     run(

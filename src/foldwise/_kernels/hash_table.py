@@ -13,7 +13,7 @@ _FIRST_FACTOR, _SECOND_FACTOR = u64(0x9E3779B185EBCA87), u64(0xC2B2AE3D27D4EB4F)
 
 _WORD, _NUMBER = 0, 1
 # A hash table of up to this many slots stays in the cache, and needs no prefetching.
-_FEW_SLOTS = 1 << 14
+FEW_SLOTS = 1 << 14
 _PREFETCH_AHEAD = 24
 
 
@@ -28,7 +28,7 @@ def _home_slot(word: int, n_slots: int) -> int:
 def _find_slot(slots: Array, words: Array, i: int) -> int:
     """The slot that holds ``words[i]``, or the empty one where it belongs."""
     n_slots = u64(len(slots))
-    if n_slots > u64(_FEW_SLOTS) and i + _PREFETCH_AHEAD < len(words):
+    if n_slots > u64(FEW_SLOTS) and i + _PREFETCH_AHEAD < len(words):
         prefetch(slots, u64(2) * _home_slot(words[u64(i + _PREFETCH_AHEAD)], n_slots))
     slot = _home_slot(words[i], n_slots)
     while slots[slot, _WORD] != words[i] and slots[slot, _NUMBER] != 0:
