@@ -40,10 +40,10 @@ CALLS = {
 }
 
 
-def _seconds(call, n):
+def first_call(name, n):
     """The time of the call, imports aside, with the kernel cache empty and then warm."""
     with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, "-c", _PROGRAM.format(n=n, call=call)]
+        command = [sys.executable, "-c", _PROGRAM.format(n=n, call=CALLS[name])]
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
         return [float(subprocess.check_output(command, env=environment)) for _ in range(2)]
 
@@ -51,9 +51,7 @@ def _seconds(call, n):
 def _row(name):
     cells = [name]
     for n in _SIZES:
-        for seconds, target in zip(
-            _seconds(CALLS[name], n), (_EMPTY_TARGET, _WARM_TARGET), strict=True
-        ):
+        for seconds, target in zip(first_call(name, n), (_EMPTY_TARGET, _WARM_TARGET), strict=True):
             cells.append(verdict(duration(seconds), seconds <= target))
     return cells
 

@@ -42,6 +42,6 @@ class FirstCall:
     timeout = 600
 
     def track_seconds(self, cache):
-        return first_call()[cache]
+        return first_call("out_of_fold", 500)[cache == "warm"]
 
     track_seconds.unit = "seconds"
