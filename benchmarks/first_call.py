@@ -9,6 +9,7 @@ from .report import duration, table, verdict
 from .workloads.base import SCALE
 
 _EMPTY_TARGET, _WARM_TARGET = 3, 0.5
+_STRICTER_EMPTY_TARGETS = {"StratifiedKFold.split, shuffled": 2.5}
 _SIZES = (500, 100_000)
 _PROGRAM = """
 import time, numpy as np, foldwise as fw
@@ -22,7 +23,6 @@ started = time.perf_counter()
 {call}
 print(time.perf_counter() - started)
 """
-# These compile the most kernels of their kind.
 CALLS = {
     "StratifiedKFold.split, shuffled": "list(cv.split(X, y))",
     "StratifiedGroupKFold.split": "list(fw.StratifiedGroupKFold(5).split(X, y, groups))",
@@ -49,9 +49,9 @@ def first_call(name, n):
 
 
 def _row(name):
-    cells = [name]
+    cells, targets = [name], (_STRICTER_EMPTY_TARGETS.get(name, _EMPTY_TARGET), _WARM_TARGET)
     for n in _SIZES:
-        for seconds, target in zip(first_call(name, n), (_EMPTY_TARGET, _WARM_TARGET), strict=True):
+        for seconds, target in zip(first_call(name, n), targets, strict=True):
             cells.append(verdict(duration(seconds), seconds <= target))
     return cells
 
